@@ -1,0 +1,36 @@
+"""The `emr` command. Results go to standard output; progress, warnings and errors to standard error."""
+
+import argparse
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+from emr_agents.cli import benchmark, data, listing, train, train_solver
+from emr_gym import EmrGymError, __version__
+from emr_gym.text import printable
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="emr", description="Environments and agents for learning what to remember.")
+    parser.add_argument("--version", action="version", version=f"emr-gym {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for module in (benchmark, train, train_solver, listing, data):
+        module.add_to(commands)
+    options = parser.parse_args(argv)
+    sys.path.append(os.curdir)  # For `module:object` in the user's folder.
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: _say("warning", message)
+        try:
+            options.run(options)
+        except (EmrGymError, OSError) as error:
+            _say("error", error)
+            return 1
+        except KeyboardInterrupt:
+            print("emr: stopped", file=sys.stderr)
+            return 130
+    return 0
+
+
+def _say(kind: str, message: object) -> None:
+    print(f"emr: {kind}: " + "\n".join(map(printable, str(message).split("\n"))), file=sys.stderr)

@@ -1,0 +1,61 @@
+"""The options that several commands share."""
+
+import argparse
+import json
+from typing import Any
+
+from emr_gym.core.scores import SCORES
+from emr_gym.hub import PRECISIONS
+
+_ENV_OPTIONS = ("split", "data_dir", "score", "solver", "encoder", "device", "precision")
+
+
+def command(commands: Any, name: str, summary: str, run: Any) -> argparse.ArgumentParser:
+    parser: argparse.ArgumentParser = commands.add_parser(name, help=summary, description=summary)
+    parser.set_defaults(run=run)
+    return parser
+
+
+def add_environment(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("env", metavar="ENV_ID", help="an environment id, as `emr list` shows them")
+    group = parser.add_argument_group("environment")
+    group.add_argument("--split", help="train, val, dev, test, verified or sample, as the task has them")
+    group.add_argument("--data-dir", help="the data set's folder (default: $EMR_GYM_DATA/<name>, else the cache)")
+    group.add_argument("--score", choices=SCORES, help="what a question scores")
+    group.add_argument("--solver", help="a name, a hub id, a path or module:object")
+    group.add_argument("--encoder", help="a name, a hub id, a path or module:object")
+    group.add_argument("--device", help="cpu (default), cuda or cuda:N")
+    group.add_argument("--precision", choices=PRECISIONS, help="the reader's (default: float32)")
+    add_pairs(group, "--env-arg", "any other argument of the environment")
+
+
+def add_pairs(parser: Any, flag: str, help: str) -> None:
+    parser.add_argument(flag, type=_pair, action="append", default=[], metavar="KEY=VALUE", help=f"{help}; repeatable")
+
+
+def env_arguments(options: argparse.Namespace, *others: str) -> dict[str, Any]:
+    return dict(options.env_arg) | given(options, *_ENV_OPTIONS, *others)
+
+
+def given(options: argparse.Namespace, *names: str) -> dict[str, Any]:
+    return {name: getattr(options, name) for name in names if getattr(options, name) is not None}
+
+
+def count(text: str) -> int:
+    """A whole number, also in the forms 2e6 and 2_000_000."""
+    number = float(text)
+    if not number.is_integer():
+        raise ValueError(text)
+    return int(number)
+
+
+def _pair(text: str) -> tuple[str, Any]:
+    key, equals, value = text.partition("=")
+    if not (key and equals):
+        raise argparse.ArgumentTypeError(f"expected KEY=VALUE, not {text!r}")
+    words = {"true": True, "false": False, "none": None}
+    try:
+        parsed = words[value.lower()] if value.lower() in words else json.loads(value)
+    except json.JSONDecodeError:
+        parsed = value
+    return key.replace("-", "_"), parsed

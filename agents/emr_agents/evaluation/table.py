@@ -1,0 +1,52 @@
+"""A report as text."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from emr_gym.text import printable
+
+_TITLES = {"exact_match": "EM", "f1": "F1"}
+_BASELINES = ("fifo", "lifo", "uniform", "reservoir", "lead-recent", "novelty")
+
+
+def format_report(report: Mapping[str, Any]) -> str:
+    data, rows, metric = report["data"], report["results"], report["metric"]
+    names = list(rows[0]["metrics"])
+    labels = list(dict.fromkeys(row["labels"] for row in rows if row["labels"]))
+    header = ["policy", "N", *(_TITLES.get(name, name) for name in names), f"{_TITLES.get(metric, metric)} difference"]
+    table = [header]
+    for row in [*rows, report["floor"]]:
+        mark = " " + "*" * (1 + labels.index(row["labels"])) if row["labels"] else ""
+        rival = reference(rows, row["memory_size"], metric)
+        paired = row["differences"].get(rival)
+        difference = f"{estimate(paired, metric, '+')} to {rival}" if paired else ""
+        table.append([row["policy"] + mark, str(row["memory_size"]), *(estimate(row, n) for n in names), difference])
+    source = f" ({data['source']})" if data["source"] in ("generated", "custom") else ""
+    lines = [
+        f"{report['env']}, split {data['split']}{source}: {rows[0]['questions']:,} questions, {data['streams']:,} streams",
+        f"solver: {report['arguments']['solver'] or 'none'}",
+        "",
+        *align(table),
+        "",
+        "Percent, with 95% intervals over streams. Differences are paired.",
+        *(f"{'*' * (number + 1)} {label}" for number, label in enumerate(labels)),
+        *filter(None, [data["caveat"]]),
+    ]
+    return "\n".join(map(printable, lines))
+
+
+def reference(rows: Sequence[Mapping[str, Any]], memory_size: int, metric: str) -> str | None:
+    """The policy that the others are set against: the best general rule among them, else the first."""
+    rows = [row for row in rows if row["memory_size"] == memory_size]
+    rules = [row for row in rows if row["policy"] in _BASELINES] or rows[:1]
+    return max(rules, key=lambda row: row["metrics"][metric])["policy"] if rules else None
+
+
+def estimate(row: Mapping[str, Any], metric: str, sign: str = "") -> str:
+    low, high = row["ci95"][metric]
+    return f"{row['metrics'][metric]:{sign}5.1f} [{low:{sign}.1f}, {high:{sign}.1f}]"
+
+
+def align(table: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]

@@ -1,0 +1,110 @@
+"""The whole agent: data encoder, memory encoder and value network."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from emr_agents.networks.data import DataEncoder
+from emr_agents.networks.memory import HEADS, BiGRU, Independent, Relational, Transformer
+from emr_agents.networks.value import Critic
+from emr_gym import plugins
+from emr_gym.errors import ArgumentError, check_choice, check_count
+
+NETWORKS = ("independent", "bigru", "transformer")
+Tensors = dict[str, Tensor]
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """All that is needed to build a network again. The memory size is no part of it.
+
+    Attributes:
+        vocab_size: 0 for frozen encodings, else the number of token ids.
+        network: One of `NETWORKS`, or `module:object`: called with `(width, layers)`, it returns a
+            module that maps (batch, N + 1, width) to the same shape.
+        recurrent: Whether the value network has its GRU.
+    """
+
+    item_width: int
+    features: int
+    vocab_size: int = 0
+    network: str = "transformer"
+    width: int = 48
+    layers: int = 2
+    recurrent: bool = False
+
+    def __post_init__(self) -> None:
+        if not plugins.is_reference(self.network):
+            check_choice("network", self.network, NETWORKS)
+        check_count("layers", self.layers)
+        check_count("width", self.width)
+        if self.width % HEADS:
+            raise ArgumentError(f"width must be a multiple of {HEADS}, not {self.width}.")
+
+    @classmethod
+    def of(cls, observation_space: Any, **choices: Any) -> "Architecture":
+        incoming = observation_space["incoming"]
+        vocab_size = int(incoming.high.max()) + 1 if np.issubdtype(incoming.dtype, np.integer) else 0
+        return cls(int(incoming.shape[-1]), int(observation_space["features"].shape[-1]), vocab_size, **choices)
+
+    def check_takes(self, other: "Architecture") -> None:
+        if self._inputs != other._inputs:
+            raise ArgumentError(
+                f"The network takes {self._inputs}, but this environment gives {other._inputs}. "
+                "Use the encoder, observation and kind of task that it was trained with."
+            )
+
+    @property
+    def _inputs(self) -> str:
+        items = f"tokens of {self.vocab_size} ids" if self.vocab_size else f"encodings {self.item_width} wide"
+        return f"{items} and {self.features} features"
+
+
+class EMRNetwork(nn.Module):
+    """Gives each candidate a logit for being evicted. No parameter depends on their number."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.architecture = a = architecture
+        self.data = DataEncoder(a.item_width, a.vocab_size, a.features, a.width)
+        self.memory: Independent | Relational
+        if a.network == "independent":
+            self.memory = Independent(a.width)
+        else:
+            body = {"bigru": BiGRU, "transformer": Transformer}.get(a.network) or plugins.resolve(a.network)
+            self.memory = Relational(body(a.width, a.layers), a.width)
+        self.critic = Critic(a.width, a.recurrent)
+
+    @property
+    def device(self) -> torch.device:
+        return self.data.project.weight.device
+
+    @property
+    def needs_usage(self) -> bool:
+        """Whether the observation must have "usage", a number for each slot that `carry` moves on."""
+        return isinstance(self.memory, Independent)
+
+    def forward(self, observation: Tensors) -> tuple[Tensor, Tensor]:
+        """The logits, and the pooled slots for the critic: their mean, whose scale is the same for any N."""
+        logits, slots = self.memory(self.data(observation), observation.get("usage"))
+        return logits, slots.mean(1)
+
+    @torch.no_grad()
+    def carry(self, observation: Tensors, actions: Tensor) -> Tensor:
+        """The next step's "usage"."""
+        if not isinstance(self.memory, Independent):
+            return observation["usage"]
+        return self.memory.carry(self.data(observation), observation["usage"], actions)
+
+
+def as_tensors(observation: Mapping[str, Any], device: torch.device | str) -> Tensors:
+    return {name: torch.as_tensor(array, device=device) for name, array in observation.items()}
+
+
+def sample(logits: Tensor, generator: torch.Generator | None = None) -> Tensor:
+    """Draws from the softmax of each row."""
+    return (logits - torch.empty_like(logits).exponential_(generator=generator).log()).argmax(-1)

@@ -1,0 +1,136 @@
+"""SB3 policies with one logit for each slot. `policy_kwargs` takes `network`, `width` and `layers`."""
+
+from typing import Any
+
+from sb3_contrib.common.maskable.policies import MaskableMultiInputActorCriticPolicy
+from sb3_contrib.common.recurrent.policies import RecurrentMultiInputActorCriticPolicy
+from sb3_contrib.common.recurrent.type_aliases import RNNStates
+from stable_baselines3.common.policies import ActorCriticPolicy, MultiInputActorCriticPolicy
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from torch import Tensor, nn
+
+from emr_agents.networks import Architecture, EMRNetwork, Tensors
+from emr_gym.errors import ArgumentError
+
+State = tuple[Tensor, Tensor]
+
+
+class _WholeObservation(BaseFeaturesExtractor):
+    """Hands the observation on as it is: flattening would lose the slots."""
+
+    def __init__(self, observation_space: Any) -> None:
+        super().__init__(observation_space, features_dim=1)
+
+    def forward(self, observation: Tensors) -> Tensors:
+        return observation
+
+
+class _Latents(nn.Module):
+    """The network in the place of SB3's `mlp_extractor`. Its latents are already the logits and the value."""
+
+    def __init__(self, network: EMRNetwork) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, observation: Tensors) -> tuple[Tensor, Tensor]:
+        logits, pooled = self.network(observation)
+        return logits, self.network.critic(pooled)[:, None]
+
+    def forward_actor(self, observation: Tensors) -> Tensor:
+        return self.network(observation)[0]
+
+    def forward_critic(self, observation: Tensors) -> Tensor:
+        return self(observation)[1]
+
+
+class _PerSlot(nn.Module):
+    """What the three policies share. It stands before an SB3 policy among the bases."""
+
+    _recurrent = False
+    optimizer_class: Any
+    optimizer_kwargs: Any
+    observation_space: Any
+
+    def __init__(
+        self,
+        observation_space: Any,
+        action_space: Any,
+        lr_schedule: Any,
+        network: str = Architecture.network,
+        width: int = Architecture.width,
+        layers: int = Architecture.layers,
+        **kwargs: Any,
+    ) -> None:
+        if network == "independent" and "usage" not in observation_space.spaces:
+            raise ArgumentError(
+                "EMR-Independent carries a moving average for each slot, and SB3 has no place for it. "
+                "Use `env = SlotUsage(vec_env)`, make the model, then call `env.follow(model)`."
+            )
+        self._choices = {"network": network, "width": width, "layers": layers}
+        kwargs["features_extractor_class"] = _WholeObservation
+        super().__init__(observation_space, action_space, lr_schedule, **kwargs)
+
+    @property
+    def network(self) -> EMRNetwork:
+        return self.mlp_extractor.network
+
+    def _build(self, lr_schedule: Any) -> None:
+        architecture = Architecture.of(self.observation_space, recurrent=self._recurrent, **self._choices)
+        self.mlp_extractor = _Latents(EMRNetwork(architecture))
+        self.action_net = self.value_net = nn.Identity()
+        self.optimizer = self.optimizer_class(self.parameters(), lr=lr_schedule(1), **self.optimizer_kwargs)
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        return super()._get_constructor_parameters() | self._choices  # type: ignore[misc]
+
+
+class EMRPolicy(_PerSlot, MultiInputActorCriticPolicy):
+    """For PPO and A2C."""
+
+
+class MaskableEMRPolicy(_PerSlot, MaskableMultiInputActorCriticPolicy):
+    """For MaskablePPO."""
+
+
+class RecurrentEMRPolicy(_PerSlot, RecurrentMultiInputActorCriticPolicy):
+    """For RecurrentPPO, with the paper's GRU in the critic. As in the paper, the actor has no state.
+
+    The GRU's state travels as the `h` of the critic's LSTM state.
+    """
+
+    _recurrent = True
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # RecurrentPPO takes the shape of its state from this module, which is never run.
+        self.lstm_actor = nn.LSTM(1, self.network.architecture.width).requires_grad_(False)
+        self.lstm_critic = None
+        self.lstm_hidden_state_shape = (1, 1, self.lstm_actor.hidden_size)
+        self.optimizer.param_groups[0]["params"] = list(self.network.parameters())
+
+    def forward(  # type: ignore[override]
+        self, obs: Tensors, lstm_states: RNNStates, episode_starts: Tensor, deterministic: bool = False
+    ) -> tuple[Tensor, Tensor, Tensor, RNNStates]:
+        distribution, values, state = self._run(obs, lstm_states.vf, episode_starts)
+        actions = distribution.get_actions(deterministic)
+        return actions, values, distribution.log_prob(actions), RNNStates(lstm_states.pi, state)
+
+    def evaluate_actions(  # type: ignore[override]
+        self, obs: Tensors, actions: Tensor, lstm_states: RNNStates, episode_starts: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        distribution, values, _ = self._run(obs, lstm_states.vf, episode_starts)
+        return values, distribution.log_prob(actions), distribution.entropy()
+
+    def predict_values(self, obs: Tensors, lstm_states: State, episode_starts: Tensor) -> Tensor:  # type: ignore[override]
+        return self._run(obs, lstm_states, episode_starts)[1]
+
+    def get_distribution(self, obs: Tensors, lstm_states: State, episode_starts: Tensor) -> Any:  # type: ignore[override]
+        return ActorCriticPolicy.get_distribution(self, obs), lstm_states
+
+    def _run(self, obs: Tensors, state: tuple[Tensor, ...], episode_starts: Tensor) -> tuple[Any, Tensor, State]:
+        """SB3 lays its sequences end to end, each padded to the same length."""
+        logits, pooled = self.network(obs)
+        hidden = state[0][0]
+        by_step = [flat.unflatten(0, (len(hidden), -1)).transpose(0, 1) for flat in (pooled, episode_starts)]
+        values, states = self.network.critic.unroll(by_step[0], hidden, by_step[1])
+        return self._get_action_dist_from_latent(logits), values.T.reshape(-1, 1), (states[-1:], state[1])

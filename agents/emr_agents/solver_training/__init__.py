@@ -1,0 +1,5 @@
+"""Training a solver, before it is frozen."""
+
+from emr_agents.solver_training.run import train_solver
+
+__all__ = ["train_solver"]

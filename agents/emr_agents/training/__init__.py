@@ -1,0 +1,1 @@
+"""The trainers, and the run that surrounds them with checkpoints, validation and logs."""

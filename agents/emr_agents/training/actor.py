@@ -1,0 +1,64 @@
+"""Playing a batch of environments with a network, to gather experience."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from emr_agents.networks import EMRNetwork, Tensors, as_tensors
+from emr_agents.networks.network import sample
+from emr_gym import StreamingQAVectorEnv
+
+
+class Step(NamedTuple):
+    """One step of every environment or, from `stack`, several with a first axis of time."""
+
+    observation: Tensors
+    starts: Tensor
+    actions: Tensor
+    rewards: Tensor
+    ends: Tensor
+
+
+def stack(steps: list[Step]) -> Step:
+    observations, *rest = zip(*steps, strict=True)
+    observation = {name: torch.stack([each[name] for each in observations]) for name in observations[0]}
+    return Step(observation, *map(torch.stack, rest))
+
+
+def flat(observation: Tensors) -> Tensors:
+    """Joins the axes of time and batch."""
+    return {name: tensor.flatten(0, 1) for name, tensor in observation.items()}
+
+
+class Actor:
+    """The environments must reset in the step that ends them, so that every step is a real decision."""
+
+    def __init__(self, network: EMRNetwork, envs: StreamingQAVectorEnv, seed: int) -> None:
+        self.network, self.envs = network, envs
+        self.hidden = torch.zeros(envs.num_envs, network.architecture.width, device=network.device)
+        self.finished: list[float] = []  # The returns of episodes that have ended.
+        self._generator = torch.Generator(network.device).manual_seed(seed)
+        self.reset(seed)
+
+    def reset(self, seed: int | None = None) -> None:
+        self.observation = as_tensors(self.envs.reset(seed=seed)[0], self.network.device)
+        if self.network.needs_usage:
+            self.observation["usage"] = torch.zeros_like(self.observation["features"][:, 1:, 0])
+        self.starts = torch.ones(self.envs.num_envs, dtype=torch.bool, device=self.network.device)
+        self._returns = np.zeros(self.envs.num_envs)
+
+    @torch.no_grad()
+    def step(self, greedy: bool = False) -> Step:
+        before, starts, device = self.observation, self.starts, self.network.device
+        logits, _ = self.network(before)
+        actions = logits.argmax(-1) if greedy else sample(logits, self._generator)
+        observation, rewards, ended, _, _ = self.envs.step(actions.cpu().numpy())
+        self._returns += rewards
+        self.finished += self._returns[ended].tolist()
+        self._returns[ended] = 0.0
+        self.observation, self.starts = as_tensors(observation, device), torch.as_tensor(ended, device=device)
+        if self.network.needs_usage:
+            self.observation["usage"] = self.network.carry(before, actions) * ~self.starts[:, None]
+        return Step(before, starts, actions, torch.as_tensor(rewards, dtype=torch.float32, device=device), self.starts)

@@ -1,0 +1,68 @@
+"""Training under `torchrun`. Ranks average their gradients at every update, so their models stay equal."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+import torch
+import torch.distributed as dist
+
+from emr_gym.errors import TrainingError
+
+
+@contextmanager
+def joined(device: str) -> Iterator[str]:
+    """Joins the other ranks if there are any, and yields this rank's device."""
+    if int(os.environ.get("WORLD_SIZE", "1")) == 1 or dist.is_initialized():
+        yield device
+        return
+    if device == "cuda":
+        device = f"cuda:{os.environ.get('LOCAL_RANK', '0')}"
+        torch.cuda.set_device(device)
+    dist.init_process_group("gloo" if device == "cpu" else "cpu:gloo,cuda:nccl")
+    try:
+        yield device
+    finally:
+        dist.destroy_process_group()
+
+
+def rank() -> int:
+    return dist.get_rank() if dist.is_initialized() else 0
+
+
+def ranks() -> int:
+    return dist.get_world_size() if dist.is_initialized() else 1
+
+
+def total(count: int) -> int:
+    """The sum over all ranks."""
+    if ranks() == 1:
+        return count
+    summed = torch.tensor(count)
+    _sum_over_ranks(summed)
+    return int(summed)
+
+
+def combine_gradients(parameters: Iterable[torch.Tensor], max_norm: float) -> None:
+    """Averages the gradients over the ranks and clips them. Refuses any that is not finite."""
+    gradients = [parameter.grad for parameter in parameters if parameter.grad is not None]
+    joint = torch.cat([gradient.flatten() for gradient in gradients])
+    if ranks() > 1:
+        _sum_over_ranks(joint)
+        joint /= ranks()
+    norm = joint.norm()
+    if not norm.isfinite():
+        raise TrainingError(
+            "The loss turned NaN or infinite, and the update was not applied. "
+            "Lower the learning rate, or check any solver, metric or network of your own."
+        )
+    joint *= (max_norm / (norm + 1e-6)).clamp(max=1.0)
+    for gradient, part in zip(gradients, joint.split([gradient.numel() for gradient in gradients]), strict=True):
+        gradient.copy_(part.view_as(gradient))
+
+
+def _sum_over_ranks(tensor: torch.Tensor) -> None:
+    try:
+        dist.all_reduce(tensor)
+    except RuntimeError as error:
+        raise TrainingError(f"Another rank has stopped or cannot be reached; see its log. ({error})") from None

@@ -1,0 +1,25 @@
+"""Imitation of hindsight. It learns from evidence labels, not from the reward, and reports say so."""
+
+import torch
+from torch import Tensor
+
+from emr_agents.networks.memory import NEVER
+from emr_agents.training.actor import Actor, flat, stack
+from emr_agents.training.learner import Learner
+
+
+class Imitation(Learner):
+    """Predicts which candidates a later question needs, on the memories that its own choices lead to."""
+
+    name = "imitation"
+
+    def play(self, actor: Actor) -> tuple[Tensor, int, dict[str, float]]:
+        steps, worth = [], []
+        for _ in range(self.settings.rollout):
+            worth.append(torch.as_tensor(actor.envs.hindsight()))
+            steps.append(actor.step(greedy=True))
+        logits, _ = actor.network(flat(stack(steps).observation))
+        needed = (torch.cat(worth) > 0).to(logits)
+        evictable = logits > NEVER
+        loss = torch.nn.functional.binary_cross_entropy_with_logits(-logits[evictable], needed[evictable])
+        return loss, len(logits), {"label_loss": loss.item()}

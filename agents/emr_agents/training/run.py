@@ -1,0 +1,174 @@
+"""`emr train`, as one Python call."""
+
+import json
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from emr_agents.checkpoints import BEST, LATEST, Checkpoint
+from emr_agents.envs import make_vector
+from emr_agents.evaluation.testbed import Testbed
+from emr_agents.training import distributed
+from emr_agents.training.a3c import A3C
+from emr_agents.training.imitation import Imitation
+from emr_agents.training.learner import labels_seen, recordable
+from emr_agents.training.monitor import Monitor
+from emr_agents.training.plan import Plan, new_plan, resumed_plan
+from emr_agents.training.reinforce import Reinforce
+from emr_gym import Task
+from emr_gym.envs.settings import Setup
+from emr_gym.errors import ArgumentError, MissingDataError
+from emr_gym.hub import check_device
+from emr_gym.storage import check_writable, write_atomically
+
+_NATIVE = {learner.name: learner for learner in (A3C, Reinforce, Imitation)}
+
+
+def train(
+    env: str | Task,
+    out: str | Path,
+    *,
+    algo: str | None = None,
+    network: str | None = None,
+    steps: int | None = None,
+    seed: int | None = None,
+    hyperparameters: dict[str, Any] | None = None,
+    validations: int | None = None,
+    init: str | Path | None = None,
+    resume: bool = False,
+    device: str = "cpu",
+    progress: bool = True,
+    **arguments: Any,
+) -> dict[str, Any]:
+    """Trains a policy into the folder `out`, and returns the run's record.
+
+    Whatever is None takes its default or, with `resume`, the value that the run had.
+
+    Args:
+        steps: Decisions in all, over all environments, workers and ranks.
+        validations: How many times the policy is scored on "val". The best one is kept.
+        init: A checkpoint whose network the run starts from.
+        arguments: The environment's.
+    """
+    out = Path(out).expanduser()
+    check_device(device)
+    asked = Plan(algo, network, steps, seed, validations, hyperparameters or {}, arguments)
+    with distributed.joined(device) as device, ExitStack() as stack:
+        leads = distributed.rank() == 0
+        if leads:
+            stack.enter_context(_owning(out, resume))
+        start = Checkpoint.load(out / LATEST) if resume else Checkpoint.load(init) if init else None
+        plan = resumed_plan(env, asked, start) if start and resume else new_plan(env, asked, start)
+        setup = make_vector(env, 1, **plan.arguments, device=device).setup
+        trainer = _trainer(env, plan, device)
+        record = _record(env, plan, setup, trainer)
+        if start:
+            start.check_fits(record["encoder"], trainer.network.architecture)
+            start.restore(trainer.network, trainer.optimizer if resume else None)
+            if resume:
+                record |= {name: start.training[name] for name in ("steps", "seconds", "curve", "labels", "init")}
+            else:
+                record["init"] = {name: start.training.get(name) for name in ("algo", "steps", "seconds")}
+                record["labels"] = start.training["labels"] or record["labels"]
+        trainer.num_timesteps = record["steps"]
+        remaining = record["goal"] - record["steps"]
+        if not leads:
+            if remaining > 0:
+                trainer.learn(remaining, lambda _: None, reset_num_timesteps=False)
+            return record
+
+        validation = _validation(env, plan, setup, device)
+        record["validation_split"] = validation.task.split
+        write_atomically(out / "config.json", json.dumps({"version": 1} | record, indent=1).encode() + b"\n")
+        monitor = Monitor(trainer, out, record, validation, progress)
+        with _saving_on_exit(monitor):
+            if remaining > 0:
+                trainer.learn(remaining, monitor, reset_num_timesteps=False)
+            if not record["curve"] or record["curve"][-1]["steps"] < record["steps"]:
+                monitor.validate()
+        return record
+
+
+def _trainer(env: str | Task, plan: Plan, device: str) -> Any:
+    settings = dict(plan.hyperparameters)
+    if distributed.ranks() > 1 and settings.setdefault("workers", 1) != 1:
+        raise ArgumentError("Under torchrun each rank is one worker. Raise --nproc-per-node instead of workers.")
+    if plan.algo in _NATIVE:
+        make: Any = _NATIVE[plan.algo]
+    else:
+        from emr_agents.sb3.trainer import SB3Trainer
+
+        make = partial(SB3Trainer, plan.algo)
+    arguments = {"shard": (distributed.rank(), distributed.ranks()), "device": device} | plan.arguments
+    return make(plan.network, env, arguments, seed=plan.seed, device=device, **settings)
+
+
+def _record(env: str | Task, plan: Plan, setup: Setup, trainer: Any) -> dict[str, Any]:
+    return {
+        "env": env if isinstance(env, str) else None,
+        "algo": plan.algo,
+        "network": plan.network,
+        "goal": plan.steps,
+        "seed": plan.seed,
+        "validations": plan.validations,
+        "hyperparameters": asdict(trainer.settings),
+        "arguments": recordable(plan.arguments),
+        "resolved_arguments": recordable(setup.arguments()),
+        "source": setup.task.source,
+        "encoder": setup.arguments()["encoder"],
+        "labels": labels_seen(str(plan.algo), setup.settings.score),
+        "ranks": distributed.ranks(),
+        "init": None,
+        "steps": 0,
+        "seconds": 0.0,
+        "curve": [],
+    }
+
+
+def _validation(env: str | Task, plan: Plan, setup: Setup, device: str) -> Testbed:
+    """The "val" split. The built-in sample and a bare `Task` have none, and stand in for their own."""
+    if not isinstance(env, Task) and setup.task.source != "sample":
+        arguments = plan.arguments | {"split": "val", "device": device}
+        setup = make_vector(env, 1, **arguments).setup
+    slow = setup.solver is not None and setup.task.slow_solver
+    return Testbed(setup, limit=100 if slow else 2000)
+
+
+@contextmanager
+def _owning(out: Path, resume: bool) -> Iterator[None]:
+    has_run = (out / LATEST).exists() or (out / BEST).exists()
+    if resume and not has_run:
+        raise MissingDataError(f"{out} holds no run to resume. Check the folder, or begin without --resume.")
+    if not resume and (has_run or (out / "config.json").exists()):
+        raise ArgumentError(f"{out} holds another run. Go on with it by --resume, or choose another --out.")
+    check_writable(out / LATEST)
+    try:
+        lock = FileLock(out / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise ArgumentError(f"Another process is training into {out}. Stop it, or choose another --out.") from None
+    with lock:
+        yield
+
+
+@contextmanager
+def _saving_on_exit(monitor: Monitor) -> Iterator[None]:
+    """SIGTERM acts as Ctrl-C does. However training ends, the latest state is saved, undisturbed by either."""
+    signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    previous = {number: signal.signal(number, signal.default_int_handler) for number in signals}
+    try:
+        yield
+    finally:
+        for number in signals:
+            signal.signal(number, signal.SIG_IGN)
+        try:
+            monitor.close()
+        finally:
+            for number, handler in previous.items():
+                signal.signal(number, handler)

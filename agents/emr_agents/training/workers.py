@@ -1,0 +1,85 @@
+"""Worker processes around one model in shared memory."""
+
+import os
+import signal
+import traceback
+from collections.abc import Callable, Generator, Iterator
+from multiprocessing.connection import Connection, wait
+from typing import Any, TypeVar
+
+import torch
+import torch.multiprocessing
+
+from emr_gym.errors import EmrGymError, TrainingError
+
+T = TypeVar("T")
+
+
+def share(network: torch.nn.Module, optimizer: torch.optim.Optimizer) -> None:
+    """Moves the weights and Adam's moments to shared memory. Adam would create its state in each worker."""
+    network.share_memory()
+    for parameter in network.parameters():
+        state = optimizer.state[parameter]
+        state.setdefault("step", torch.zeros(()))
+        for moment in ("exp_avg", "exp_avg_sq"):
+            state.setdefault(moment, torch.zeros_like(parameter))
+        for tensor in state.values():
+            tensor.share_memory_()
+
+
+def run(work: Callable[..., Iterator[T]], count: int, *arguments: Any) -> Generator[T, None, None]:
+    """Yields what `work(worker, *arguments)` yields in each of `count` processes. None outlives the generator."""
+    context = torch.multiprocessing.get_context("spawn")  # Neither CUDA nor OpenMP survives a fork.
+    threads = max(1, torch.get_num_threads() // count)
+    running: dict[Any, Any] = {}
+    try:
+        for worker in range(count):
+            receiver, sender = context.Pipe(duplex=False)
+            process = context.Process(
+                target=_serve, args=(sender, threads, work, worker, *arguments), name=f"Worker {worker}", daemon=True
+            )
+            process.start()
+            running[receiver] = process
+            sender.close()
+        while running:
+            ready: list[Any] = wait(list(running))
+            for receiver in ready:
+                try:
+                    message = receiver.recv()
+                except (EOFError, OSError):
+                    _join(running.pop(receiver))
+                    continue
+                if isinstance(message, EmrGymError):
+                    raise message
+                yield message
+    finally:
+        for process in running.values():
+            process.kill()
+            process.join()
+
+
+def _join(process: Any) -> None:
+    process.join()
+    if process.exitcode < 0:
+        cause = signal.Signals(-process.exitcode).name
+        raise TrainingError(f"{process.name} was killed by {cause}. If memory ran out, use fewer workers or envs.")
+    if process.exitcode:
+        raise TrainingError(
+            f"{process.name} ended with status {process.exitcode}; its error is above. "
+            'A script must start training under `if __name__ == "__main__":`.'
+        )
+
+
+def _serve(sender: Connection, threads: int, work: Callable[..., Iterator[Any]], *arguments: Any) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent saves, and then ends the workers.
+    os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+    torch.set_num_threads(threads)
+    try:
+        for message in work(*arguments):
+            sender.send(message)
+    except BrokenPipeError:  # The parent is gone.
+        return
+    except EmrGymError as error:
+        sender.send(error)
+    except Exception:
+        sender.send(TrainingError(f"Worker {arguments[0]} failed:\n{traceback.format_exc()}"))

@@ -1,0 +1,38 @@
+"""Gymnasium environments for learning what to remember. Importing this package registers them."""
+
+import gymnasium
+
+from emr_gym.core.exam import Asked
+from emr_gym.encoders import Encoder, load_encoder
+from emr_gym.envs.single import StreamingQAEnv
+from emr_gym.envs.vector import StreamingQAVectorEnv
+from emr_gym.errors import EmrGymError
+from emr_gym.solvers import Answer, Solver, load_solver
+from emr_gym.streams import Question, Stream, Streams, Task
+from emr_gym.tasks import ENVIRONMENTS
+
+__version__ = "0.1.0"
+__all__ = [
+    "Answer",
+    "Asked",
+    "EmrGymError",
+    "Encoder",
+    "Question",
+    "Solver",
+    "Stream",
+    "StreamingQAEnv",
+    "StreamingQAVectorEnv",
+    "Streams",
+    "Task",
+    "load_encoder",
+    "load_solver",
+]
+
+for _id, _entry in ENVIRONMENTS.items():
+    gymnasium.register(
+        _id,
+        entry_point="emr_gym:StreamingQAEnv",
+        vector_entry_point="emr_gym:StreamingQAVectorEnv",
+        kwargs={"dataset": _entry.loader},
+        order_enforce=False,  # The environment checks this itself, and after the end too.
+    )

@@ -1,0 +1,83 @@
+"""Proofs: which items a question needs, and whether a memory holds them."""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import accumulate
+
+from emr_gym.streams import Question
+from emr_gym.text import normalize
+
+
+class AnswerFinder:
+    """Finds the whole-word occurrences of answers in a stream, in their normalised form."""
+
+    def __init__(self, items: Sequence[str]) -> None:
+        pieces = [f"{words} " if (words := normalize(item)) else "" for item in items]
+        self._text = " " + "".join(pieces)
+        self._words = set(self._text.split())
+        self._ends = list(accumulate(map(len, pieces)))
+
+    def proofs(self, answers: Iterable[str], after: int | None = None) -> list[frozenset[int]]:
+        spans = set()
+        for answer in set(map(normalize, answers)):
+            if not answer or not self._words.issuperset(answer.split()):
+                continue
+            start = -1
+            while (start := self._text.find(f" {answer} ", start + 1)) >= 0:
+                spans.add((bisect_right(self._ends, start), bisect_right(self._ends, start + len(answer))))
+        return [frozenset(range(a, b + 1)) for a, b in sorted(spans) if after is None or b < after]
+
+
+class Round:
+    """The questions that are asked at one moment, once `after` items have been placed."""
+
+    def __init__(self, after: int, questions: Sequence[Question]) -> None:
+        self.after = after
+        self.questions = questions
+
+    @cached_property
+    def _proofs_with(self) -> dict[int, list[tuple[int, frozenset[int]]]]:
+        """For each item, the proofs that it is part of, so that a check costs N and not the stream's length."""
+        index = defaultdict(list)
+        for number, question in enumerate(self.questions):
+            for proof in question.proofs or ():
+                for item in proof:
+                    index[item].append((number, proof))
+        return dict(index)
+
+    def evidence(self, kept: Sequence[int]) -> list[float]:
+        """For each question, 1 if any of its proofs is kept whole."""
+        scores = [0.0] * len(self.questions)
+        for item in self._proofs_with.keys() & kept:
+            for number, proof in self._proofs_with[item]:
+                if proof.issubset(kept):
+                    scores[number] = 1.0
+        return scores
+
+    def worth(self, candidates: Sequence[int]) -> Counter[int]:
+        """What each candidate is worth to these questions.
+
+        A proof counts while none of its items is lost. A question gives 1 to the items of its only
+        such proof, and 1/k² to those of each of k, so that spare copies go before sole ones.
+        """
+        held, newest = set(candidates), candidates[-1]
+        alive = {
+            (number, proof)
+            for item in self._proofs_with.keys() & held
+            for number, proof in self._proofs_with[item]
+            if all(part in held or part > newest for part in proof)
+        }
+        copies = Counter(number for number, _ in alive)
+        worth: Counter[int] = Counter()
+        for number, proof in alive:
+            worth.update(dict.fromkeys(proof, copies[number] ** -2))
+        return worth
+
+
+def into_rounds(questions: Iterable[Question], length: int) -> list[Round]:
+    moments = defaultdict(list)
+    for question in questions:
+        moments[length if question.after is None else question.after].append(question)
+    return [Round(after, moments[after]) for after in sorted(moments)]

@@ -1,0 +1,144 @@
+"""Turns a task's streams into episodes when they are first needed, and keeps the results."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from operator import attrgetter
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+import numpy as np
+from cachetools import LRUCache
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save
+
+from emr_gym.core.evidence import AnswerFinder, Round, into_rounds
+from emr_gym.core.features import stream_features
+from emr_gym.encoders import View
+from emr_gym.errors import DataError
+from emr_gym.storage import Arrays, cache_dir, digest, write_atomically
+from emr_gym.streams import Question, Stream, Task
+from emr_gym.text import split_words
+
+MAX_STREAM_ITEMS = 5_000_000
+CACHE_VERSION = 1
+_HELD_BYTES = 128 * 2**20
+_BYTES_PER_QUESTION, _BYTES_PER_PROOF = 1000, 500
+
+
+@dataclass(frozen=True)
+class Episode:
+    """A stream made ready to play. Its arrays and text are fetched on demand."""
+
+    index: int
+    id: str
+    length: int
+    questions: Sequence[Question]
+    rounds: Sequence[Round]
+    arrays: Callable[[], Arrays]
+    items: Callable[[], Sequence[str]]
+    held_bytes: int
+
+
+class Library:
+    """The episodes of one task under one encoder.
+
+    If the encoder has a `cache_key`, the arrays live in a file for each stream, named by its content.
+    Processes share those files and may fill the folder at once. Otherwise they stay in this process.
+    """
+
+    _live: WeakValueDictionary[tuple[int, int, str], "Library"] = WeakValueDictionary()
+
+    def __init__(self, task: Task, view: View) -> None:
+        self.task, self.view = task, view
+        self._episodes: LRUCache[int, Episode] = LRUCache(_HELD_BYTES, getsizeof=attrgetter("held_bytes"))
+        self.folder = None
+        if view.cache_key:
+            self.folder = cache_dir() / f"encodings-v{CACHE_VERSION}" / digest(view.cache_key)
+
+    @classmethod
+    def shared(cls, task: Task, view: View) -> "Library":
+        """One library for all of a process's environments on the same task and encoder."""
+        return cls._live.setdefault((id(task), id(view.encoder), view.kind), cls(task, view))
+
+    def __len__(self) -> int:
+        return len(self.task.streams)
+
+    def __getitem__(self, index: int) -> Episode:
+        try:
+            return self._episodes[index]
+        except KeyError:
+            episode = self._prepare(index)
+            if episode.held_bytes <= _HELD_BYTES:
+                self._episodes[index] = episode
+            return episode
+
+    def _prepare(self, index: int) -> Episode:
+        stream = self.task.streams[index]
+        _check(stream)
+        questions = _with_proofs(stream)
+        held = sum(_BYTES_PER_QUESTION + _BYTES_PER_PROOF * len(q.proofs or ()) for q in questions)
+        arrays: Callable[[], Arrays]
+        items: Callable[[], Sequence[str]]
+        if self.folder:
+            content = json.dumps([list(stream.items), list(stream.page_starts), self._settings])
+            path = self.folder / f"{digest(content)}.safetensors"
+            if not path.exists():
+                self._store(stream, path)
+            arrays, items = partial(self._read, index, path), lambda: self.task.streams[index].items
+        else:
+            encoded, text = self._encode(stream), stream.items
+            held += sum(array.nbytes for array in encoded.values()) + sum(map(len, text))
+            arrays, items = lambda: encoded, lambda: text
+        length = len(stream.items)
+        return Episode(index, stream.id, length, questions, into_rounds(questions, length), arrays, items, held)
+
+    @property
+    def _settings(self) -> tuple[bool, int]:
+        return self.task.surface_features, self.task.item_words
+
+    def _encode(self, stream: Stream) -> Arrays:
+        for position, item in enumerate(stream.items):
+            if len(split_words(item)) > self.task.item_words:
+                raise DataError(
+                    f"Item {position} of stream {stream.id!r} has more than {self.task.item_words} words. "
+                    "Split it, or raise the task's item_words."
+                )
+        features = stream_features(stream.items, stream.page_starts, self.task.surface_features)
+        return {"vectors": self.view.vectors(stream.items), "features": features}
+
+    def _store(self, stream: Stream, path: Path) -> Arrays:
+        arrays = {name: np.ascontiguousarray(array) for name, array in self._encode(stream).items()}
+        write_atomically(path, save(arrays), durable=False)
+        return arrays
+
+    def _read(self, index: int, path: Path) -> Arrays:
+        try:
+            return load_file(path)
+        except (FileNotFoundError, SafetensorError):  # The cache may be cleared or cut short at any time.
+            return self._store(self.task.streams[index], path)
+
+
+def _check(stream: Stream) -> None:
+    length = len(stream.items)
+    if length > MAX_STREAM_ITEMS:
+        raise DataError(f"Stream {stream.id!r} has over {MAX_STREAM_ITEMS:,} items. Split it into several.")
+    for question in stream.questions:
+        where = f"Question {question.id!r} of stream {stream.id!r}"
+        after = length if question.after is None else question.after
+        if isinstance(question.answers, str) or not question.answers:
+            raise DataError(f"{where} needs a list of one or more answers.")
+        if not 0 <= after <= length:
+            raise DataError(f"{where} is asked after {after} items. Use a number from 0 to {length}.")
+        if not all(proof and min(proof) >= 0 and max(proof) < after for proof in question.proofs or ()):
+            raise DataError(f"{where} has a proof that is empty or not among the {after} items before it.")
+
+
+def _with_proofs(stream: Stream) -> Sequence[Question]:
+    if all(question.proofs is not None for question in stream.questions):
+        return stream.questions
+    finder = AnswerFinder(stream.items)
+    return [
+        replace(q, proofs=finder.proofs(q.answers, q.after)) if q.proofs is None else q for q in stream.questions
+    ]

@@ -1,0 +1,87 @@
+"""A batch of memories. Each is a row of indices into one table, so a step does no text work."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from emr_gym.core.features import AGE, log_scale
+from emr_gym.storage import Arrays
+
+
+class Memory:
+    """The N kept items and the incoming one, for each of several lanes.
+
+    A lane's stream lies in consecutive rows of the table, followed by one blank row. That row
+    stands for "no item": in the empty slots of a short stream, and as the incoming item at the end.
+    """
+
+    def __init__(self, lanes: int, size: int, width: int, dtype: type, features: int) -> None:
+        self.size = size
+        self._slots = np.zeros((lanes, size + 1), np.intp)
+        self._first_row = np.zeros((lanes, 1), np.intp)
+        self._rows = np.zeros(lanes, np.intp)
+        self._vectors: np.ndarray = np.empty((0, width), dtype)
+        self._features = np.empty((0, features), np.float32)
+        self._filled = np.empty(0, np.int8)
+        self._log_ages = np.empty(0, np.float32)
+        self._free_row = 0
+        self._order = np.arange(size + 1)
+        self._kept, self._next_up, self._incoming = self._slots[:, :-1], self._slots[:, 1:], self._slots[:, -1:]
+        # Row a says which slots move up when slot a is evicted: those from a on.
+        self._moves = sliding_window_view(np.arange(2 * size) >= size, size)[::-1]
+
+    def load(self, lane: int, arrays: Arrays) -> None:
+        """Begins a stream, and reads until the memory is full."""
+        length = len(arrays["vectors"])
+        self._rows[lane] = 0
+        if self._free_row + length >= len(self._filled):
+            self._compact(length + 1)
+        first, blank = self._free_row, self._free_row + length
+        self._vectors[first:blank] = arrays["vectors"]
+        self._features[first:blank] = arrays["features"]
+        self._filled[blank] = 0
+        self._first_row[lane], self._rows[lane], self._free_row = first, length + 1, blank + 1
+        self.rewind(lane)
+
+    def rewind(self, lane: int) -> None:
+        """Puts a lane back to the first items of its stream."""
+        self._slots[lane] = np.minimum(self._order, self._rows[lane] - 1) + self._first_row[lane]
+
+    def evict(self, actions: np.ndarray) -> None:
+        """Drops one candidate in each lane, closes the gap, and lets the next item in."""
+        np.copyto(self._kept, self._next_up, where=self._moves[actions])
+        self._incoming += 1
+
+    def positions(self) -> np.ndarray:
+        """Each candidate's position in its stream. A blank has the stream's length."""
+        return self._slots - self._first_row
+
+    def observe(self) -> Arrays:
+        slots = self._slots
+        vectors = self._vectors.take(slots, 0)
+        features = self._features.take(slots, 0)
+        features[..., AGE] = self._log_ages.take(self._incoming - slots)
+        return {
+            "features": features,
+            "filled": self._filled.take(slots),
+            "incoming": vectors[:, -1],
+            "memory": vectors[:, :-1],
+        }
+
+    def _compact(self, room: int) -> None:
+        """Moves the running streams to a fresh table, with as much again to spare."""
+        capacity = 2 * (int(self._rows.sum()) + room) + 4096
+        first_row = np.cumsum(self._rows) - self._rows
+        shift = self._first_row[:, 0] - first_row
+        self._free_row = int(self._rows.sum())
+        running = np.arange(self._free_row) + np.repeat(shift, self._rows)
+
+        def moved(table: np.ndarray, blank: int) -> np.ndarray:
+            fresh = np.full((capacity, *table.shape[1:]), blank, table.dtype)
+            fresh[: len(running)] = table[running]
+            return fresh
+
+        self._vectors, self._features = moved(self._vectors, 0), moved(self._features, 0)
+        self._filled = moved(self._filled, 1)
+        self._log_ages = log_scale(np.arange(capacity))
+        self._slots -= shift[:, None]
+        self._first_row[:, 0] = first_row

@@ -1,0 +1,81 @@
+"""Encoders turn items into what the agent observes. They never see a question."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from emr_gym import plugins
+from emr_gym.errors import ArgumentError, DataError
+from emr_gym.solvers import memory_networks
+
+OBSERVATIONS = ("encodings", "tokens")
+ENCODING_LIMIT = 1e4
+STATIC = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+
+
+class Encoder(Protocol):
+    """Encodes each item on its own.
+
+    Optional members: `name`, which checkpoints use to recognise it; `cache_key`, a string that
+    changes whenever its output does and turns on the disk cache; and, for `observation="tokens"`,
+    `vocab_size` with `tokenize(items)`, which returns ids padded with 0 to a fixed width.
+    """
+
+    def encode(self, items: Sequence[str]) -> np.ndarray:
+        """Returns one row for each item."""
+        ...
+
+
+def load_encoder(spec: str | Path | Encoder, device: str = "cpu") -> Encoder:
+    """An encoder from its name, a hub id, a path or `module:object`. Each is loaded once in a process."""
+    given: Any = spec
+    if isinstance(spec, str | Path):
+        name = str(spec)
+        given = memory_networks.load(name) if memory_networks.handles(name) else _load(name, device)
+    encoder: Encoder = plugins.instance_with("encode", given, "encoder")
+    return encoder
+
+
+@lru_cache(maxsize=4)
+def _load(spec: str, device: str) -> Any:
+    if spec == "static":
+        from emr_gym.encoders.static import StaticEncoder
+
+        return StaticEncoder(STATIC)
+    if plugins.is_reference(spec):
+        return plugins.instance_with("encode", plugins.resolve(spec), "encoder")
+    from emr_gym.encoders.sentence import SentenceEncoder
+
+    return SentenceEncoder(spec, device)
+
+
+class View:
+    """One kind of observation from an encoder, with its shape and bounds."""
+
+    def __init__(self, encoder: Any, kind: str) -> None:
+        self.encoder, self.kind = encoder, kind
+        key = getattr(encoder, "cache_key", None)
+        self.cache_key = f"{key}/{kind}" if key else None
+        self.dtype: type[np.generic]
+        if kind == "encodings":
+            self._convert, self.dtype = encoder.encode, np.float32
+            self.low, self.high = -ENCODING_LIMIT, ENCODING_LIMIT
+        elif hasattr(encoder, "tokenize") and hasattr(encoder, "vocab_size"):
+            self._convert, self.dtype = encoder.tokenize, np.int32
+            self.low, self.high = 0, encoder.vocab_size - 1
+        else:
+            raise ArgumentError('observation="tokens" needs an encoder with `tokenize` and `vocab_size`.')
+        self.width: int = np.shape(self._convert([""]))[-1]
+
+    def vectors(self, items: Sequence[str]) -> np.ndarray:
+        if not items:
+            return np.zeros((0, self.width), self.dtype)
+        vectors: np.ndarray = np.asarray(self._convert(items), self.dtype)
+        if vectors.shape != (len(items), self.width):
+            raise DataError(f"The encoder returned shape {vectors.shape}, not {(len(items), self.width)}.")
+        if not (vectors.min() >= self.low and vectors.max() <= self.high):
+            raise DataError(f"The encoder returned NaN or values outside [{self.low:g}, {self.high:g}].")
+        return vectors

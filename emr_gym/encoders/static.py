@@ -1,0 +1,37 @@
+"""The cheap default: the mean of an item's pretrained word embeddings. It needs no torch."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from safetensors import safe_open
+from tokenizers import Tokenizer
+
+from emr_gym.encoders.subwords import Subwords
+from emr_gym.hub import Pretrained
+
+WIDTH = 64
+_CHUNK = 1024
+
+
+class StaticEncoder(Subwords):
+    """A BERT-style model's input embeddings on their first 64 principal axes, averaged to unit length."""
+
+    def __init__(self, spec: str) -> None:
+        model = Pretrained.find(spec)
+        tokenizer = Tokenizer.from_file(model.file("tokenizer.json"))
+        tokenizer.no_padding()
+        super().__init__(tokenizer)
+        self.name = self.cache_key = f"static:{model}"
+        with safe_open(model.file("model.safetensors"), "numpy") as weights:
+            table = weights.get_tensor("embeddings.word_embeddings.weight").astype(np.float64)
+        table -= table.mean(0)
+        axes = np.linalg.eigh(table.T @ table).eigenvectors[:, : -WIDTH - 1 : -1]
+        # An axis and its opposite are equally valid, and libraries differ in which they return.
+        axes *= np.sign(axes[np.abs(axes).argmax(0), np.arange(WIDTH)])
+        self._table = np.vstack([np.zeros(WIDTH), table @ axes]).astype(np.float32)
+
+    def encode(self, items: Sequence[str]) -> np.ndarray:
+        chunks = (self.tokenize(items[start : start + _CHUNK]) for start in range(0, len(items), _CHUNK))
+        sums = np.concatenate([self._table[tokens].sum(1) for tokens in chunks])
+        unit: np.ndarray = sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-9)
+        return unit

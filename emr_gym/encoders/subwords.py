@@ -1,0 +1,24 @@
+"""What the encoders that use a pretrained tokenizer have in common."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from tokenizers import Tokenizer
+
+TOKEN_WIDTH = 48
+
+
+class Subwords:
+    """Token ids for `observation="tokens"`. They are shifted up by one, to leave 0 for padding."""
+
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self._tokenizer = tokenizer
+        self.vocab_size: int = tokenizer.get_vocab_size() + 1
+
+    def tokenize(self, items: Sequence[str]) -> np.ndarray:
+        tokens = np.zeros((len(items), TOKEN_WIDTH), np.int32)
+        encodings = self._tokenizer.encode_batch_fast(list(items), add_special_tokens=False)
+        for row, encoding in zip(tokens, encodings, strict=True):
+            ids = encoding.ids[:TOKEN_WIDTH]
+            row[: len(ids)] = np.add(ids, 1)
+        return tokens

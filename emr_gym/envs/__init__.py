@@ -1,0 +1,1 @@
+"""The Gymnasium faces of the engine: one environment, and a natively batched one."""

@@ -1,0 +1,94 @@
+"""One environment."""
+
+import operator
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from emr_gym.core.exam import Asked
+from emr_gym.envs import rendering
+from emr_gym.envs.settings import Dataset, Setup, describe
+from emr_gym.errors import ArgumentError, EpisodeError, check_choice
+from emr_gym.storage import Arrays
+
+
+class StreamingQAEnv(gym.Env[Arrays, Any]):
+    """A stream passes once through a memory of N slots, and hidden questions are answered from what is left.
+
+    An action is the candidate to evict: 0 is the oldest item, and N drops the incoming one.
+    `docs/environment.md` describes the arguments, observations and rewards.
+
+    Args:
+        dataset: A `Task`, or a function that loads one (itself, or as `module:function`).
+    """
+
+    metadata = {"render_modes": list(rendering.MODES), "render_fps": 4}  # noqa: RUF012
+
+    def __init__(self, dataset: Dataset, render_mode: str | None = None, **arguments: Any) -> None:
+        check_choice("render_mode", render_mode, (None, *rendering.MODES))
+        self.render_mode = render_mode
+        self.setup = Setup(dataset, arguments)
+        self.task = self.setup.task
+        self.memory_size = self.setup.memory_size
+        self.encoder_name = describe(self.setup.encoder)
+        self.feature_names = self.setup.feature_names
+        self.observation_space, self.action_space = self.setup.spaces()
+        self._engine = self.setup.engine(1)
+        self._action = np.zeros(1, np.intp)
+        self._running = False
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Arrays, dict[str, Any]]:
+        """Begins a random stream, or the one at `options["index"]`."""
+        super().reset(seed=seed)
+        for name in options or ():
+            check_choice("reset option", name, ("index",))
+        episode, questions = self.setup.deal(self.np_random, (options or {}).get("index"))
+        self._engine.start(0, episode, questions)
+        self._running = True
+        return self._observe(), {"index": episode.index}
+
+    def step(self, action: Any) -> tuple[Arrays, float, bool, bool, dict[str, Any]]:
+        if not self._running:
+            raise EpisodeError("The episode has ended or has not begun. Call reset() first.")
+        try:
+            slot = operator.index(action)
+        except TypeError:
+            slot = -1
+        if not 0 <= slot <= self.memory_size:
+            raise ArgumentError(f"An action must be a whole number from 0 to {self.memory_size}, not {action!r}.")
+        self._action[0] = slot
+        outcome = self._engine.step(self._action)
+        if outcome is None:
+            return self._observe(), 0.0, False, False, {}
+        rewards, ended = outcome
+        self._running = not ended
+        info = {"score": self._engine.exam(0).earned} if ended else {}
+        return self._observe(), float(rewards[0]), bool(ended), False, info
+
+    def _observe(self) -> Arrays:
+        if self.render_mode == "human":
+            self.render()
+        return {name: array[0] for name, array in self._engine.memory.observe().items()}
+
+    def action_masks(self) -> np.ndarray:
+        """Every candidate may be evicted at every step."""
+        return np.ones(self.memory_size + 1, bool)
+
+    def candidates(self) -> list[str]:
+        """The text of the N kept items and of the incoming one. A blank is an empty string."""
+        return self._engine.candidates()[0]
+
+    def hindsight(self) -> np.ndarray:
+        """What each candidate is worth to the questions still to come. For ceilings and imitation only."""
+        labels: np.ndarray = self._engine.hindsight()[0]
+        return labels
+
+    def transcript(self) -> list[Asked]:
+        """The questions asked so far in this episode, and how each fared."""
+        return self._engine.exam(0).transcript()
+
+    def render(self) -> Any:
+        return rendering.render(self._engine, self.render_mode)[0] if self.render_mode else None

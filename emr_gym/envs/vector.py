@@ -1,0 +1,145 @@
+"""Many environments as one batch of arrays."""
+
+from collections.abc import Iterator, Sequence
+from itertools import cycle, repeat
+from typing import Any
+
+import numpy as np
+from gymnasium.utils import seeding
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from emr_gym.core.exam import Asked
+from emr_gym.envs import rendering
+from emr_gym.envs.settings import Dataset, Setup, describe
+from emr_gym.errors import ArgumentError, EpisodeError, check_choice, check_count
+from emr_gym.storage import Arrays
+
+
+class StreamingQAVectorEnv(VectorEnv[Arrays, np.ndarray, np.ndarray]):
+    """`num_envs` copies of `StreamingQAEnv`, stepped by one array operation and scored by one solver call.
+
+    With the same seed and actions it returns what Gymnasium's `SyncVectorEnv` of them would.
+    """
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        num_envs: int = 1,
+        render_mode: str | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        **arguments: Any,
+    ) -> None:
+        check_count("num_envs", num_envs)
+        check_choice("render_mode", render_mode, (None, *rendering.MODES))
+        check_choice("autoreset_mode", getattr(autoreset_mode, "value", autoreset_mode), ("NextStep", "SameStep"))
+        mode = AutoresetMode(autoreset_mode)
+        self.metadata = {"render_modes": list(rendering.MODES), "render_fps": 4, "autoreset_mode": mode}
+        self.num_envs, self.render_mode = num_envs, render_mode
+        self.setup = Setup(dataset, arguments)
+        self.task = self.setup.task
+        self.memory_size = self.setup.memory_size
+        self.encoder_name = describe(self.setup.encoder)
+        self.feature_names = self.setup.feature_names
+        self.single_observation_space, self.single_action_space = self.setup.spaces()
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+        self._engine = self.setup.engine(num_envs)
+        self._same_step = mode is AutoresetMode.SAME_STEP
+        self._rngs: list[np.random.Generator] = []
+        self._playlist: Iterator[int | None] = repeat(None)
+        self._ended: Sequence[int] = ()
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Arrays, dict[str, Any]]:
+        """Begins a stream in each environment.
+
+        `options["index"]` picks the first streams: one index for all, or one for each.
+        `options["playlist"]` replaces the random draws until the next reset: each environment that
+        needs a stream takes the list's next index, round and round.
+        """
+        options = options or {}
+        for name in options:
+            check_choice("reset option", name, ("index", "playlist"))
+        if isinstance(seed, int):
+            super().reset(seed=seed)
+            seed = range(seed, seed + self.num_envs)
+        if seed is not None or not self._rngs:
+            self._rngs = [seeding.np_random(each)[0] for each in self._one_each("seed", seed)]
+        playlist = list(options.get("playlist", ()))
+        self._playlist = cycle(playlist) if playlist else repeat(None)
+        self._ended = ()
+        info = self._start(range(self.num_envs), self._one_each("index", options.get("index")))
+        return self._observe(), info
+
+    def step(self, actions: np.ndarray) -> tuple[Arrays, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        if not self._rngs:
+            raise EpisodeError("No episode has begun. Call reset() first.")
+        actions = np.asarray(actions)
+        whole = actions.shape == (self.num_envs,) and actions.dtype.kind in "iu"
+        if not whole or actions.min() < 0 or actions.max() > self.memory_size:
+            raise ArgumentError(
+                f"Actions must be {self.num_envs} whole numbers from 0 to {self.memory_size}, not {actions!r}."
+            )
+        rewards, ended = self._engine.step(actions) or (np.zeros(self.num_envs), ())
+        terminated = self._marks(ended)
+        info = self._entry("score", ended, [self._engine.exam(lane).earned for lane in ended])
+        if self._same_step and ended:
+            last, final = self._engine.memory.observe(), np.full(self.num_envs, None)
+            for lane in ended:
+                final[lane] = {name: array[lane] for name, array in last.items()}
+            info = {"final_obs": final, "final_info": info} | self._start(ended)
+            info |= {"_final_obs": terminated.copy(), "_final_info": terminated.copy()}
+        elif not self._same_step:
+            info |= self._start(self._ended)
+            self._ended = ended
+        return self._observe(), rewards, terminated, self._marks(()), info
+
+    def action_masks(self) -> np.ndarray:
+        return np.ones((self.num_envs, self.memory_size + 1), bool)
+
+    def candidates(self) -> list[list[str]]:
+        return self._engine.candidates()
+
+    def hindsight(self) -> np.ndarray:
+        return self._engine.hindsight()
+
+    def transcript(self, env: int) -> list[Asked]:
+        return self._engine.exam(env).transcript()
+
+    def render(self) -> Any:
+        return tuple(rendering.render(self._engine, self.render_mode)) if self.render_mode else None
+
+    def _start(self, lanes: Sequence[int], chosen: Sequence[int | None] = ()) -> dict[str, Any]:
+        indices = []
+        for lane, index in zip(lanes, chosen or repeat(None), strict=False):
+            episode, questions = self.setup.deal(self._rngs[lane], next(self._playlist) if index is None else index)
+            self._engine.start(lane, episode, questions)
+            indices.append(episode.index)
+        return self._entry("index", lanes, indices)
+
+    def _observe(self) -> Arrays:
+        if self.render_mode == "human":
+            self.render()
+        return self._engine.memory.observe()
+
+    def _one_each(self, name: str, value: Any) -> list[Any]:
+        values = list(value) if np.ndim(value) else [value] * self.num_envs
+        if len(values) != self.num_envs:
+            raise ArgumentError(f"Give one {name}, or one for each of the {self.num_envs} environments.")
+        return values
+
+    def _marks(self, lanes: Sequence[int]) -> np.ndarray:
+        marks = np.zeros(self.num_envs, bool)
+        if lanes:
+            marks[lanes] = True
+        return marks
+
+    def _entry(self, key: str, lanes: Sequence[int], values: Sequence[float]) -> dict[str, Any]:
+        """An info entry in Gymnasium's vector form: the values, and a mask of who has one."""
+        if not lanes:
+            return {}
+        array = np.zeros(self.num_envs, type(values[0]))
+        array[lanes] = values
+        return {key: array, f"_{key}": self._marks(lanes)}

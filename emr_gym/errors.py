@@ -1,0 +1,45 @@
+"""Errors that a user can put right. Each message names the cause and the remedy."""
+
+from collections.abc import Collection
+from numbers import Integral
+
+
+class EmrGymError(Exception):
+    """The base of all of them. The `emr` command prints these without a traceback."""
+
+
+class ArgumentError(EmrGymError, ValueError):
+    """An argument or an action is outside what is allowed."""
+
+
+class DataError(EmrGymError, ValueError):
+    """A file does not hold what it should."""
+
+
+class MissingDataError(EmrGymError, FileNotFoundError):
+    """A file or folder is not there."""
+
+
+class HubError(EmrGymError, OSError):
+    """A model or data set could not be fetched or loaded."""
+
+
+class EpisodeError(EmrGymError, RuntimeError):
+    """No episode is running."""
+
+
+class TrainingError(EmrGymError, RuntimeError):
+    """A training run cannot go on."""
+
+
+def check_choice(name: str, value: object, choices: Collection[object]) -> None:
+    if value not in list(choices):
+        raise ArgumentError(f"Unknown {name} {value!r}. Choose one of: {', '.join(map(str, choices))}.")
+
+
+def check_count(name: str, value: object, low: int = 1, high: int | None = None) -> None:
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        if int(value) >= low and (high is None or int(value) <= high):
+            return
+    allowed = f"of {low} or more" if high is None else f"from {low} to {high:,}"
+    raise ArgumentError(f"{name} must be a whole number {allowed}, not {value!r}.")

@@ -1,0 +1,31 @@
+"""Finding a user's own object from the name `module:object`."""
+
+import pkgutil
+import re
+from typing import Any
+
+from emr_gym.errors import ArgumentError
+
+_REFERENCE = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")
+
+
+def is_reference(name: str) -> bool:
+    return _REFERENCE.fullmatch(name) is not None
+
+
+def resolve(reference: str) -> Any:
+    try:
+        return pkgutil.resolve_name(reference)
+    except (ImportError, AttributeError) as error:
+        raise ArgumentError(
+            f"Cannot import {reference!r}: {error}. Check the name, and that the module is on the Python path."
+        ) from error
+
+
+def instance_with(method: str, given: Any, role: str) -> Any:
+    """`given` as an object that has `method`. A class or a factory is called with no arguments."""
+    if isinstance(given, type) or (callable(given) and not hasattr(given, method)):
+        given = given()
+    if not hasattr(given, method):
+        raise ArgumentError(f"{given!r} cannot be the {role}: it has no `{method}` method.")
+    return given

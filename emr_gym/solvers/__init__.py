@@ -1,0 +1,53 @@
+"""Solvers answer a question from the kept items, and from nothing else."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from emr_gym import plugins
+from emr_gym.errors import DataError
+from emr_gym.solvers import memory_networks
+
+DISTILBERT = "distilbert/distilbert-base-cased-distilled-squad@564e9b582944a57a3e586bbb98fd6f0a4118db7f"
+
+
+class Answer(NamedTuple):
+    """An answer. Its confidence decides between the memories of a question that has several."""
+
+    text: str
+    confidence: float = 0.0
+
+
+class Solver(Protocol):
+    """A frozen question answerer. An optional `name` identifies it in reports."""
+
+    def answer(self, questions: Sequence[str], memories: Sequence[Sequence[str]]) -> Sequence[str | Answer]:
+        """Answers each question from its memory, whose items come oldest first. A memory may be empty."""
+        ...
+
+
+def solve(solver: Solver, questions: Sequence[str], memories: Sequence[Sequence[str]]) -> list[Answer]:
+    answers = [a if isinstance(a, Answer) else Answer(a) for a in solver.answer(questions, memories)]
+    if len(answers) != len(questions):
+        raise DataError(f"The solver gave {len(answers)} answers to {len(questions)} questions.")
+    return answers
+
+
+def load_solver(spec: str | Path | Solver, device: str = "cpu", precision: str = "float32") -> Solver:
+    """A solver from its name, a hub id, a path or `module:object`. Each is loaded once in a process."""
+    given: Any = spec
+    if isinstance(spec, str | Path):
+        name = str(spec)
+        given = memory_networks.load(name) if memory_networks.handles(name) else _load(name, device, precision)
+    solver: Solver = plugins.instance_with("answer", given, "solver")
+    return solver
+
+
+@lru_cache(maxsize=4)
+def _load(spec: str, device: str, precision: str) -> Any:
+    if plugins.is_reference(spec):
+        return plugins.instance_with("answer", plugins.resolve(spec), "solver")
+    from emr_gym.solvers.reader import Reader
+
+    return Reader(DISTILBERT if spec == "distilbert" else spec, device, precision)

@@ -1,0 +1,96 @@
+"""Where files live, and how they are read and written."""
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Callable, Mapping
+from functools import lru_cache, wraps
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import platformdirs
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from emr_gym.errors import ArgumentError, DataError, MissingDataError
+
+T = TypeVar("T")
+Arrays = dict[str, np.ndarray]
+
+
+def cache_dir() -> Path:
+    return Path(os.environ.get("EMR_GYM_CACHE") or platformdirs.user_cache_dir("emr-gym")).expanduser()
+
+
+def digest(content: str | bytes) -> str:
+    data = content.encode(errors="surrogatepass") if isinstance(content, str) else content
+    return hashlib.sha256(data).hexdigest()[:32]
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except FileNotFoundError:
+        raise MissingDataError(f"{path} is missing. Restore it from the data set.") from None
+    except UnicodeDecodeError as error:
+        raise DataError(f"{path} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from None
+
+
+def check_writable(path: Path) -> None:
+    """Fails now, and not after the work whose result is to go there."""
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise ArgumentError(f"Cannot write the file {path}. Choose another path.")
+
+
+def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> None:
+    """Readers see the old file or the new one, never a part. A `durable` one also outlasts a power cut."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def save_arrays(path: Path, kind: str, version: int, arrays: Arrays, header: Mapping[str, Any]) -> None:
+    """Writes the project's one file format: safetensors, with a kind, its version and a JSON header."""
+    described = json.dumps({"kind": kind, "version": version, **header})
+    contiguous = {name: np.require(array, requirements="C") for name, array in arrays.items()}
+    write_atomically(path, save(contiguous, {"emr-gym": described}))
+
+
+def load_arrays(path: Path, versions: Mapping[str, int]) -> tuple[Arrays, dict[str, Any]]:
+    """Reads such a file. `versions` gives the kinds expected, and the newest version known of each."""
+    expected = " or ".join(versions)
+    try:
+        with safe_open(path, "numpy") as file:
+            header = json.loads((file.metadata() or {}).get("emr-gym", "{}"))
+            if header.get("kind") not in versions:
+                raise DataError(f"{path} is not an emr-gym {expected} file. Check the path.")
+            if header["version"] > versions[header["kind"]]:
+                raise DataError(f"{path} was written by a newer emr-gym. Upgrade to read it.")
+            return {name: file.get_tensor(name) for name in file.keys()}, header  # noqa: SIM118
+    except FileNotFoundError:
+        raise MissingDataError(f"There is no {expected} file at {path}. Check the path.") from None
+    except (SafetensorError, json.JSONDecodeError) as error:
+        raise DataError(f"{path} is damaged, or is no {expected} file ({error}). Use another copy.") from None
+
+
+def once_per_file(read: Callable[..., T]) -> Callable[..., T]:
+    """Remembers `read(path, ...)` until the file changes, so that many environments parse it once."""
+    remembered = lru_cache(maxsize=8)(lambda _stamp, *arguments: read(*arguments))
+
+    @wraps(read)
+    def cached(path: Path, *arguments: object) -> T:
+        stat = path.stat()
+        return remembered((stat.st_ino, stat.st_mtime_ns, stat.st_size), path, *arguments)
+
+    return cached

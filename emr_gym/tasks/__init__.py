@@ -1,0 +1,16 @@
+"""The tasks. Each is a module whose `load(request, *, options...)` returns a `Task`."""
+
+from typing import NamedTuple
+
+
+class Entry(NamedTuple):
+    loader: str
+    summary: str
+
+
+ENVIRONMENTS = {
+    "StreamingQA-TriviaQA-v0": Entry("emr_gym.tasks.triviaqa:load", "Trivia questions about long pages"),
+    "StreamingQA-bAbI-v0": Entry("emr_gym.tasks.worlds.babi:load", "Where is the object? bAbI task 2"),
+    "StreamingQA-bAbINoisy-v0": Entry("emr_gym.tasks.worlds.noisy:load", "The same, longer and with irrelevant facts"),
+    "StreamingQA-SimWorld-v0": Entry("emr_gym.tasks.worlds.simworld:load", "Where people and objects are, and were"),
+}

@@ -1,0 +1,132 @@
+"""TriviaQA (Joshi et al. 2017): a set of pages is one stream, asked every question about that set."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from emr_gym.core.evidence import AnswerFinder
+from emr_gym.errors import DataError, MissingDataError, check_choice, check_count
+from emr_gym.streams import LazyStreams, Question, Stream, Task
+from emr_gym.tasks.locations import Request
+from emr_gym.tasks.triviaqa import official, parquet
+from emr_gym.tasks.triviaqa.corpus import DOMAINS, Corpus, hold_out
+from emr_gym.tasks.triviaqa.fetching import download
+from emr_gym.text import into_items, plain, split_words
+
+ITEM_WORDS = 20
+SPLITS = ("train", "val", "dev", "verified", "test", "sample")
+SAMPLE = Path(__file__).parent / "sample"
+_FULL_SIZES = {"train": 61_888, "dev": 7_993, "verified": 318}  # Of the Wikipedia domain.
+
+
+def load(
+    request: Request,
+    *,
+    domain: str = "wikipedia",
+    plain_text: bool = False,
+    train_page_words: int | None = None,
+    train_needs_answer: bool = False,
+    per_page: bool = False,
+) -> Task:
+    """The last four options are the paper's protocol.
+
+    Args:
+        plain_text: Lower-case the pages and questions, and drop their punctuation.
+        train_page_words: Cut the pages of the "train" split to this many words.
+        train_needs_answer: In "train", leave out pages that hold no answer and questions left without one.
+        per_page: Give each page a stream, and so a memory, of its own.
+    """
+    check_choice("domain", domain, DOMAINS)
+    for name, flag in {"plain_text": plain_text, "train_needs_answer": train_needs_answer, "per_page": per_page}.items():
+        check_choice(name, flag, (True, False))
+    if train_page_words is not None:
+        check_count("train_page_words", train_page_words)
+    split, corpus, caveat = _open(request, domain)
+    page_words = train_page_words if split == "train" else None
+
+    asked: dict[tuple[str, ...], list[Question]] = defaultdict(list)
+    for question, pages in corpus.entries:
+        for page_set in [(page,) for page in pages] if per_page else [pages]:
+            asked[page_set].append(replace(question, text=plain(question.text)) if plain_text else question)
+    page_sets = sorted(asked)
+
+    def read(page: str) -> list[str]:
+        text = corpus.read_page(page)
+        return into_items(split_words(plain(text) if plain_text else text)[:page_words], ITEM_WORDS)
+
+    def stream(index: int) -> Stream:
+        names = page_sets[index]
+        pages, questions = [read(name) for name in names], asked[names]
+        if train_needs_answer and split == "train":
+            pages, questions = _answerable(pages, questions)
+        items: list[str] = []
+        starts = []
+        for page in pages:
+            starts.append(len(items))
+            items += page
+        return Stream(" + ".join(names), items, questions, starts)
+
+    ids = [[question.id for question in asked[names]] for names in page_sets]
+    return Task(
+        LazyStreams(len(page_sets), stream),
+        name="TriviaQA",
+        split=split,
+        source="sample" if split == "sample" else "files",
+        item_words=ITEM_WORDS,
+        shared_questions=per_page,
+        question_ids=None if train_needs_answer and split == "train" else ids,
+        caveat=caveat,
+    )
+
+
+def _open(request: Request, domain: str) -> tuple[str, Corpus, str]:
+    split = request.choose_split(SPLITS, reporting="dev")
+    folder = request.folder("triviaqa")
+    if split == "test":
+        raise DataError("TriviaQA's test split has no public answers to score against. Use 'dev' or 'verified'.")
+    if split != "sample":
+        part = "train" if split == "val" else split
+        corpus = official.read(folder, domain, part) or parquet.read(folder, domain, part)
+        if corpus is None and request.download and part != "verified":
+            corpus = parquet.read(download(folder, domain), domain, part)
+        if corpus is not None:
+            caveat = _subset_caveat(corpus, part) if domain == "wikipedia" else ""
+            return split, hold_out(corpus, split == "val") if part == "train" else corpus, caveat
+        if not request.is_bare:
+            raise MissingDataError(_missing(folder, domain, part))
+        warnings.warn(
+            "No TriviaQA data was found, so the small model-written sample is used. "
+            "Get the real data with `emr download triviaqa`, or pass data_dir.",
+            stacklevel=2,
+        )
+    caveat = "The sample is model-written, not TriviaQA: its scores are not comparable with the paper's."
+    return "sample", official.read_file(SAMPLE / "questions.json", SAMPLE), caveat
+
+
+def _subset_caveat(corpus: Corpus, part: str) -> str:
+    if len(corpus.entries) == _FULL_SIZES[part]:
+        return ""
+    return (
+        f"These files hold {len(corpus.entries):,} of TriviaQA's {_FULL_SIZES[part]:,} {part} questions: "
+        "scores on them are not comparable with the paper's."
+    )
+
+
+def _missing(folder: Path, domain: str, part: str) -> str:
+    cause = f"There is no folder {folder}"
+    if folder.is_dir():
+        cause = f"{folder} holds neither {official.question_file(domain, part)} nor parquet files of {part!r}"
+    if part == "verified":
+        return f"{cause}. Only the official archive has the verified split: unpack it, and pass it as data_dir."
+    command = "emr download triviaqa" + ("" if domain == "wikipedia" else f" --domain {domain}")
+    return f"{cause}. Run `{command}`, point data_dir at TriviaQA's folder, or use the split 'sample'."
+
+
+def _answerable(pages: list[list[str]], questions: Sequence[Question]) -> tuple[list[list[str]], list[Question]]:
+    found = [[bool(finder.proofs(q.answers)) for q in questions] for finder in map(AnswerFinder, pages)]
+    return (
+        [page for page, row in zip(pages, found, strict=True) if any(row)],
+        [question for number, question in enumerate(questions) if any(row[number] for row in found)],
+    )

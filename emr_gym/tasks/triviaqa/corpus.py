@@ -1,0 +1,68 @@
+"""TriviaQA's questions and pages, whichever files they came from."""
+
+import unicodedata
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from emr_gym.errors import DataError
+from emr_gym.streams import Question
+
+DOMAINS = ("wikipedia", "web")
+_ONE_IN, _LARGEST_HELD_OUT = 8, 100
+
+
+class Entry(NamedTuple):
+    question: Question
+    pages: tuple[str, ...]
+
+
+class Corpus(NamedTuple):
+    entries: Sequence[Entry]
+    read_page: Callable[[str], str]
+
+
+def make_entry(source: object, id: str, text: str, answers: Sequence[str], pages: Iterable[str]) -> Entry:
+    """Pages are put in order of name, so that their order tells nothing about the question."""
+    names = tuple(sorted({unicodedata.normalize("NFC", page) for page in pages}))
+    if not answers:
+        raise DataError(f"Question {id} in {source} has no answers to score against. Use a split that has them.")
+    if not names:
+        raise DataError(f"Question {id} in {source} has no pages. Use TriviaQA's reading-comprehension files.")
+    if isinstance(answers, str) or not all(isinstance(part, str) for part in (id, text, *answers)):
+        raise DataError(f"Question {id} in {source} needs text for its id and question, and a list of answers.")
+    return Entry(Question(id, text, tuple(dict.fromkeys(answers))), names)
+
+
+def check_ids(source: object, entries: Sequence[Entry]) -> None:
+    if not entries:
+        raise DataError(f"{source} holds no questions. Download it again.")
+    id, count = Counter(entry.question.id for entry in entries).most_common(1)[0]
+    if count > 1:
+        raise DataError(f"{count} questions in {source} have the id {id}. Give each its own.")
+
+
+def hold_out(corpus: Corpus, wanted: bool) -> Corpus:
+    """The validation part of the training data if `wanted`, else the rest. The two share no page.
+
+    Pages are linked when a question uses both. One linked group in eight is held out, by a hash of
+    its first name. The very large groups stay in training, since one could be most of the data.
+    """
+    parent: dict[str, str] = {}
+
+    def root(page: str) -> str:
+        while (above := parent.setdefault(page, page)) != page:
+            parent[page] = page = parent[above]
+        return page
+
+    for entry in corpus.entries:
+        roots = {root(page) for page in entry.pages}
+        parent.update(dict.fromkeys(roots, min(roots)))
+    sizes = Counter(map(root, list(parent)))
+    held = {
+        first
+        for first, size in sizes.items()
+        if size <= _LARGEST_HELD_OUT and zlib.crc32(first.encode()) % _ONE_IN == 0
+    }
+    return corpus._replace(entries=[e for e in corpus.entries if (root(e.pages[0]) in held) == wanted])

@@ -1,0 +1,78 @@
+"""The official layout: `qa/*.json`, and a text file for each page under `evidence/`."""
+
+import json
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from pathlib import Path
+
+from emr_gym.errors import DataError, MissingDataError
+from emr_gym.storage import once_per_file, read_text
+from emr_gym.tasks.triviaqa.corpus import Corpus, Entry, check_ids, make_entry
+
+_NOT_ON_WINDOWS = re.compile(r'[:?*"<>|]')
+
+
+def question_file(domain: str, part: str) -> str:
+    return f"qa/verified-{domain}-dev.json" if part == "verified" else f"qa/{domain}-{part}.json"
+
+
+def read(folder: Path, domain: str, part: str) -> Corpus | None:
+    path = folder / question_file(domain, part)
+    return read_file(path, folder / "evidence") if path.is_file() else None
+
+
+def read_file(path: Path, evidence: Path) -> Corpus:
+    entries = _entries(path)
+    files = _find_pages({page for entry in entries for page in entry.pages}, evidence)
+    return Corpus(entries, lambda page: read_text(evidence / files[page]))
+
+
+@once_per_file
+def _entries(path: Path) -> list[Entry]:
+    entries = []
+    try:
+        for row in json.loads(read_text(path))["Data"]:
+            answer = row.get("Answer", {})
+            answers = answer.get("NormalizedAliases", []) + answer.get("HumanAnswers", [])
+            pages = [f"wikipedia/{page['Filename']}" for page in row.get("EntityPages", ())]
+            pages += [f"web/{page['Filename']}" for page in row.get("SearchResults", ())]
+            entries.append(make_entry(path, row["QuestionId"], row["Question"], answers, pages))
+    except json.JSONDecodeError as error:
+        raise DataError(f"{path} is cut off or is not JSON ({error}). Download it again.") from None
+    except (KeyError, TypeError, AttributeError) as error:
+        cause = f"no field {error}" if isinstance(error, KeyError) else error
+        raise DataError(
+            f"{path} is not in TriviaQA's format at question {len(entries) + 1}: {cause}. Use the official file."
+        ) from None
+    check_ids(path, entries)
+    return entries
+
+
+def _find_pages(pages: set[str], evidence: Path) -> dict[str, str]:
+    """Each page's file. Unpacking on another system may have changed its case, accents or punctuation."""
+    present = set()
+    for top in {page.partition("/")[0] for page in pages}:
+        for folder, _, names in os.walk(evidence / top, followlinks=True):
+            prefix = Path(folder).relative_to(evidence).as_posix()
+            present.update(f"{prefix}/{name}" for name in names)
+    files = {page: page for page in pages & present}
+    if renamed := sorted(pages - present):
+        alike = defaultdict(list)
+        for name in sorted(present):
+            alike[_loosely(name)].append(name)
+        if missing := [page for page in renamed if not alike[_loosely(page)]]:
+            raise MissingDataError(
+                f"The page {evidence / missing[0]} is missing ({len(missing):,} of {len(pages):,} are). "
+                "Unpack the whole evidence folder beside qa/."
+            )
+        for page in renamed:
+            files[page], *rivals = alike[_loosely(page)]
+            if rivals:
+                raise DataError(f"The page {page} could be {files[page]} or {rivals[0]}. Give one its exact name.")
+    return files
+
+
+def _loosely(name: str) -> str:
+    return _NOT_ON_WINDOWS.sub("_", unicodedata.normalize("NFC", name).casefold())

@@ -1,0 +1,87 @@
+"""The Hugging Face layout: `rc.<domain>/<split>-00000-of-00007.parquet`, with the pages inside the rows."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from emr_gym.errors import DataError, MissingDataError
+from emr_gym.storage import cache_dir, digest, once_per_file, write_atomically
+from emr_gym.tasks.triviaqa.corpus import Corpus, Entry, check_ids, make_entry
+
+PARTS = {"train": "train", "dev": "validation"}
+_PAGE_COLUMNS = {"wikipedia": ("entity_pages", "wiki_context"), "web": ("search_results", "search_context")}
+_NAMES = [f"{column}.filename" for column, _ in _PAGE_COLUMNS.values()]
+_TEXTS = [f"{column}.{text}" for column, text in _PAGE_COLUMNS.values()]
+
+
+def read(folder: Path, domain: str, part: str) -> Corpus | None:
+    """Reads the questions now, and a row group's pages when one of them is first needed."""
+    shards = sorted(folder.glob(f"rc.{domain}/{PARTS[part]}-*.parquet")) if part in PARTS else []
+    if not shards:
+        return None
+    if (total := re.search(r"-of-(\d+)", shards[0].name)) and int(total[1]) != len(shards):
+        raise MissingDataError(
+            f"{shards[0].parent} holds {len(shards)} of the {int(total[1])} {PARTS[part]} files. Add the rest, "
+            "or remove the folder and run `emr download triviaqa`."
+        )
+    entries, places = [], {}
+    for shard in shards:
+        for group, rows in enumerate(_row_groups(shard)):
+            entries += rows
+            places.update({page: (shard, group) for row in rows for page in row.pages})
+    check_ids(shards[0].parent, entries)
+    state = [(str(shard.resolve()), shard.stat().st_size, shard.stat().st_mtime_ns) for shard in shards]
+    unpacked = cache_dir() / "pages-v1" / digest(repr(state))
+
+    def read_page(page: str) -> str:
+        # A row group can only be read whole, so all its pages are unpacked for later.
+        if not (unpacked / digest(page)).exists():
+            for name, text in _pages(*places[page]):
+                if places[name] == places[page]:
+                    write_atomically(unpacked / digest(name), text.encode(), durable=False)
+        return (unpacked / digest(page)).read_text(encoding="utf-8-sig")
+
+    return Corpus(entries, read_page)
+
+
+@once_per_file
+def _row_groups(shard: Path) -> list[list[Entry]]:
+    columns = ["question", "question_id", "answer.normalized_aliases", *_NAMES]
+    with _opened(shard) as file:
+        return [
+            [
+                make_entry(shard, row["question_id"], row["question"], row["answer"]["normalized_aliases"], _names(row))
+                for row in file.read_row_group(group, columns).to_pylist()
+            ]
+            for group in range(file.num_row_groups)
+        ]
+
+
+def _names(row: dict[str, Any]) -> list[str]:
+    return [f"{top}/{name}" for top, (column, _) in _PAGE_COLUMNS.items() for name in row[column]["filename"]]
+
+
+def _pages(shard: Path, group: int) -> list[tuple[str, str]]:
+    pages = {}
+    with _opened(shard) as file:
+        for row in file.read_row_group(group, _NAMES + _TEXTS).to_pylist():
+            texts = [text for column, field in _PAGE_COLUMNS.values() for text in row[column][field]]
+            pages.update(zip(_names(row), texts, strict=True))
+    return [(unicodedata.normalize("NFC", name), text) for name, text in pages.items()]
+
+
+@contextmanager
+def _opened(shard: Path) -> Iterator[Any]:
+    import pyarrow
+    import pyarrow.parquet
+
+    try:
+        with pyarrow.parquet.ParquetFile(shard) as file:
+            yield file
+    except (pyarrow.ArrowException, OSError) as error:
+        raise DataError(f"{shard} is cut off or damaged ({error}). Remove it and download it again.") from None
+    except (KeyError, TypeError) as error:
+        raise DataError(f"{shard} lacks TriviaQA's columns ({error}). Use mandarjoshi/trivia_qa's files.") from None

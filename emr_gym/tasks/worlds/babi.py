@@ -1,0 +1,48 @@
+"""bAbI (Weston et al. 2015). Task 2, "two supporting facts", is the paper's Original."""
+
+from random import Random
+
+from emr_gym.errors import check_count
+from emr_gym.streams import Task
+from emr_gym.tasks.locations import Request
+from emr_gym.tasks.worlds.files import from_files
+from emr_gym.tasks.worlds.simulator import Fact, Story, World
+from emr_gym.tasks.worlds.splits import SPLITS, generated
+
+_DROPS = ("left the {}", "discarded the {}", "dropped the {}", "put down the {}")
+WORLD = World(
+    people=("Mary", "John", "Sandra", "Daniel"),
+    rooms=("bathroom", "bedroom", "garden", "hallway", "kitchen", "office"),
+    objects=("apple", "football", "milk"),
+    moves=tuple(f"{verb} to the {{}}" for verb in ("moved", "journeyed", "travelled", "went", "went back")),
+    takes=tuple(f"{verb} the {{}} there" for verb in ("got", "picked up", "grabbed", "took")),
+    drops=_DROPS * 4 + tuple(f"{phrase} there" for phrase in _DROPS),
+)
+_KINDS = ("move",) * 4 + ("take", "drop") * 5  # Gives the official mix of statements.
+
+
+def load(request: Request, *, task: int = 2) -> Task:
+    """Reads the official files of `task`. With none, it generates task 2."""
+    check_count("task", task, high=20)
+    split = request.choose_split(SPLITS, reporting="test")
+    name = "bAbI" if task == 2 else f"bAbI task {task}"
+    return from_files(request, split, task, name, can_generate=task == 2) or generated(name, split, "memn2n", tell)
+
+
+def tell(rng: Random) -> Story:
+    """After every two statements, asks where a recently mentioned object is, if that can be known."""
+    story = Story(WORLD, rng)
+    while len(story.questions) < 5:
+        story.act_at_random(_KINDS)
+        story.act_at_random(_KINDS)
+        if facts := [fact for thing in story.recent(WORLD.objects, 5) if (fact := _askable(story, thing))]:
+            story.ask(rng.choice(facts))
+    return story
+
+
+def _askable(story: Story, thing: str) -> Fact | None:
+    """The official stories ask about a carried object only once its carrier has moved with it."""
+    fact = story.where_is_object(thing)
+    if fact and story.place[thing] in WORLD.people and fact.support[1] < fact.support[0]:
+        return None
+    return fact
