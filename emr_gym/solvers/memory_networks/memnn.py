@@ -112,9 +112,8 @@ class MemNN(nn.Module, WordLevel):
         query = self.u_output.query(question, supports)
         scores = (slots.vectors @ query[:, :, None])[..., 0]
         if self.match:
-            counts = torch.zeros(len(question), len(self.vocabulary))
-            for words in (question, *supports):
-                counts.scatter_add_(1, words, (words > 0).float())
+            asked = torch.cat([question, *supports], 1)
+            counts = torch.zeros(len(asked), len(self.vocabulary)).scatter_add_(1, asked, (asked > 0).float())
             scores = scores + self.match * counts.gather(1, slots.words.flatten(1)).view_as(slots.words).sum(-1)
         return scores, query @ self.u_time.T
 

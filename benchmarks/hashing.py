@@ -1,0 +1,108 @@
+"""What hashing saves and costs a Memory Network, on a synthetic store of a million triples.
+
+A triple is "subject relation value", and a question names a subject and a relation. Half the time it
+uses a synonym for the relation, and three times in ten for the subject, so exact words do not always
+match. Subjects are asked about with Zipf-like frequencies, so training never sees some of them.
+"""
+
+import argparse
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+from common import RESULTS, finish, percent
+
+from emr_agents.solver_training.fitting import minimize
+from emr_gym.solvers.memory_networks.hashing import HASHES, Store
+from emr_gym.solvers.memory_networks.memnn import MemNN
+
+RELATIONS, PER_SUBJECT, VALUES = 400, 50, 5000
+MATCH_WEIGHTS = (0.03, 0.1, 0.3, 1.0)
+
+
+class Triples:
+    """Triple t belongs to subject t // PER_SUBJECT. No subject has a relation twice."""
+
+    def __init__(self, count: int, rng: np.random.Generator) -> None:
+        self.rng, self.subjects = rng, count // PER_SUBJECT
+        self.relations = np.concatenate([rng.choice(RELATIONS, PER_SUBJECT, False) for _ in range(self.subjects)])
+        values = rng.integers(VALUES, size=len(self.relations))
+        self.statements = [f"s{t // PER_SUBJECT} r{r} v{v}" for t, (r, v) in enumerate(zip(self.relations, values, strict=True))]
+        names = [f"s{number}" for number in range(self.subjects)] + [f"r{number}" for number in range(RELATIONS)]
+        self.words = [*names, *(f"{name}_synonym" for name in names), *(f"v{number}" for number in range(VALUES))]
+
+    def questions(self, count: int, split: str) -> tuple[list[str], np.ndarray]:
+        """Questions and the triples that answer them. Each split asks about triples of its own."""
+        frequency = 1 / (np.arange(self.subjects) + 100)
+        subjects = self.rng.choice(self.subjects, count, p=frequency / frequency.sum())
+        places = {"test": (0, 5), "val": (5, 10), "train": (10, PER_SUBJECT)}[split]
+        triples = subjects * PER_SUBJECT + self.rng.integers(*places, size=count)
+        endings = np.where(self.rng.random((count, 2)) < (0.5, 0.3), "_synonym", "")
+        return [f"r{self.relations[t]}{a} s{t // PER_SUBJECT}{b}" for t, (a, b) in zip(triples, endings, strict=True)], triples
+
+
+def train(triples: Triples, updates: int) -> MemNN:
+    """Ranks the true triple above others of the same subject, of the same relation, and at random."""
+    rng, network = triples.rng, MemNN(triples.words, width=64, hops=1, time=False)
+    texts, answers = triples.questions(len(triples.statements) // 5, "train")
+    questions, store = network.input(texts), network.input(triples.statements)
+    by_relation = triples.relations.argsort(kind="stable")
+    bounds = np.searchsorted(triples.relations[by_relation], np.arange(RELATIONS + 1))
+
+    def loss(_: float) -> torch.Tensor:
+        batch = rng.integers(len(answers), size=1024)
+        true, shape = answers[batch, None], (len(batch), 12)
+        relation = triples.relations[true]
+        same_subject = true // PER_SUBJECT * PER_SUBJECT + rng.integers(PER_SUBJECT, size=shape)
+        same_relation = by_relation[rng.integers(bounds[relation], bounds[relation + 1], size=shape)]
+        rivals = np.hstack([same_subject, same_relation, rng.integers(len(store), size=shape)])
+        present = torch.from_numpy(np.hstack([true == true, rivals != true]))
+        slots = network.generalize(store[np.hstack([true, rivals])], present)
+        return network.loss(questions[batch], slots, torch.zeros(len(batch), 1, dtype=torch.long))
+
+    minimize(network.parameters(), loss, updates, 0.01, progress=True)
+    return network
+
+
+def measure(store: Store, questions: list[str], answers: np.ndarray) -> dict:
+    began = time.perf_counter()
+    found, scored = zip(*map(store.recall, questions), strict=True)
+    milliseconds = 1000 * (time.perf_counter() - began) / len(questions)
+    marks = [support == [answer] for support, answer in zip(found, answers, strict=True)]
+    accuracy = percent(marks, range(len(marks)))
+    return {"accuracy": accuracy, "candidates": round(np.mean(scored)), "milliseconds": round(milliseconds, 2)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--triples", type=int, default=1_000_000)
+    parser.add_argument("--questions", type=int, default=1000)
+    parser.add_argument("--updates", type=int, default=1500)
+    parser.add_argument("--clusters", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--out", type=Path, default=RESULTS / "hashing.json")
+    options = vars(parser.parse_args())
+    out = options.pop("out")
+
+    torch.manual_seed(options["seed"])
+    triples = Triples(options["triples"], np.random.default_rng(options["seed"]))
+    network = train(triples, options["updates"])
+    stores = {hashing: Store(network, triples.statements, hashing, options["clusters"]) for hashing in HASHES}
+    val, test = triples.questions(options["questions"] // 5, "val"), triples.questions(options["questions"], "test")
+
+    def with_match(weight: float, hashing: str, questions: tuple[list[str], np.ndarray]) -> dict:
+        network.match = weight
+        return {"hashing": hashing, "match": weight} | measure(stores[hashing], *questions)
+
+    best = max(MATCH_WEIGHTS, key=lambda weight: with_match(weight, "none", val)["accuracy"]["mean"])
+    rows = [with_match(weight, hashing, test) for hashing in HASHES for weight in (0.0, best)]
+    table = [
+        [row["hashing"], str(row["match"]), f"{row['accuracy']['mean']:.1f}", f"{row['candidates']:,}", str(row["milliseconds"])]
+        for row in rows
+    ]
+    finish(out, options | {"rows": rows}, [["hashing", "match", "accuracy", "candidates", "ms"], *table])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,107 @@
+"""The simulated-world table of Memory Networks: 7,000 statements and 3,000 questions, the whole story in view."""
+
+import argparse
+import copy
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from common import RESULTS, finish, percent
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from emr_agents.envs import load_task
+from emr_agents.solver_training.examples import Examples
+from emr_agents.solver_training.fitting import fit_memnn
+from emr_gym import Stream
+from emr_gym.solvers.memory_networks.memnn import MemNN
+from emr_gym.solvers.memory_networks.vocabulary import Vocabulary, words_of
+
+COLUMNS = [(1, "actor-no-before"), (1, "actor"), (1, "actor+object"), (5, "actor"), (5, "actor+object")]
+MEMNNS = {"MemNN k = 1": (1, False), "MemNN k = 1, time": (1, True), "MemNN k = 2, time": (2, True)}
+RECURRENT = {"RNN": nn.RNN, "LSTM": nn.LSTM}
+STORIES = 200
+Stories = Sequence[Stream]
+
+
+def memnn_marks(train: Stories, test: Stories, hops: int, time: bool, updates: int, seed: int) -> list[bool]:
+    network = MemNN.restore(*fit_memnn(Examples(train), updates, seed, hops=hops, time=time), "memnn")
+    asked = [(question, story.items[: question.after]) for story in test for question in story.questions]
+    answers = network.answer([question.text for question, _ in asked], [memory for _, memory in asked])
+    return [answer in question.answers for answer, (question, _) in zip(answers, asked, strict=True)]
+
+
+def as_words(stories: Stories, vocabulary: Vocabulary) -> tuple[Tensor, Tensor]:
+    """Each story as one run of words with its questions in place, and the answer due at each question's end."""
+    inputs, targets = [], []
+    for story in stories:
+        words, answers = [], []
+        for told, statement in enumerate(story.items, 1):
+            for text, answer in [(statement, ""), *((q.text, q.answers[0]) for q in story.questions if q.after == told)]:
+                ids = [*(vocabulary.id_of[word] for word in words_of(text)), 0]
+                words += ids
+                answers += [0] * (len(ids) - 1) + [vocabulary.id_of.get(answer, 0)]
+        inputs.append(torch.tensor(words))
+        targets.append(torch.tensor(answers))
+    return nn.utils.rnn.pad_sequence(inputs, True), nn.utils.rnn.pad_sequence(targets, True)
+
+
+class WordReader(nn.Module):
+    def __init__(self, cell: type[nn.RNN | nn.LSTM], words: int, width: int = 64) -> None:
+        super().__init__()
+        self.embed, self.cell, self.out = nn.Embedding(words, width), cell(width, width, batch_first=True), nn.Linear(width, words)
+
+    def forward(self, words: Tensor, answers: Tensor) -> tuple[Tensor, Tensor]:
+        """The scores and the true answers, at the end of each question."""
+        return self.out(self.cell(self.embed(words))[0][answers > 0]), answers[answers > 0]
+
+    @torch.no_grad()
+    def marks(self, words: Tensor, answers: Tensor) -> Tensor:
+        scores, truth = self(words, answers)
+        return scores.argmax(1) == truth
+
+
+def recurrent_marks(splits: Sequence[Stories], cell: type[nn.RNN | nn.LSTM], updates: int, seed: int) -> list[bool]:
+    """Trained on the answers alone, and kept at its best on the validation stories."""
+    torch.manual_seed(seed)
+    vocabulary = Examples(splits[0]).vocabulary
+    train, val, test = (as_words(stories, vocabulary) for stories in splits)
+    model = WordReader(cell, len(vocabulary))
+    optimizer = torch.optim.Adam(model.parameters(), 5e-3)
+    best, best_score = model, -1.0
+    for update in range(1, updates + 1):
+        batch = torch.randint(len(train[0]), (16,))
+        optimizer.zero_grad()
+        nn.functional.cross_entropy(*model(train[0][batch], train[1][batch])).backward()
+        nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        optimizer.step()
+        if update % 50 == 0 and (score := float(model.marks(*val).float().mean())) > best_score:
+            best, best_score = copy.deepcopy(model), score
+    return best.marks(*test).tolist()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--updates", type=int, default=800)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--out", type=Path, default=RESULTS / "simworld.json")
+    options = parser.parse_args()
+
+    rows: dict[str, list[dict]] = {name: [] for name in (*RECURRENT, *MEMNNS)}
+    for difficulty, questions in tqdm(COLUMNS, unit="column"):
+        arguments = {"difficulty": difficulty, "questions": questions}
+        tasks = [load_task("StreamingQA-SimWorld-v0", split=split, **arguments) for split in ("train", "val", "test")]
+        train, _, test = splits = [[task.streams[index] for index in range(STORIES)] for task in tasks]
+        owners = [index for index, story in enumerate(test) for _ in story.questions]
+        for name, cell in RECURRENT.items():
+            rows[name].append(percent(recurrent_marks(splits, cell, options.updates, options.seed), owners))
+        for name, (hops, time) in MEMNNS.items():
+            rows[name].append(percent(memnn_marks(train, test, hops, time, options.updates, options.seed), owners))
+
+    titles = [f"difficulty {difficulty}, {questions}" for difficulty, questions in COLUMNS]
+    table = [["", *titles], *([name, *(f"{cell['mean']:.1f}" for cell in row)] for name, row in rows.items())]
+    finish(options.out, {"seed": options.seed, "updates": options.updates, "columns": titles, "rows": rows}, table)
+
+
+if __name__ == "__main__":
+    main()
