@@ -24,9 +24,10 @@ class Engine:
     are a few array operations whatever the number of lanes.
     """
 
-    def __init__(self, library: Library, lanes: int, memory_size: int, scorer: Scorer, reward: str) -> None:
+    def __init__(self, library: Library, batch: tuple[int, ...], memory_size: int, scorer: Scorer, reward: str) -> None:
         features = len(feature_names(library.task.surface_features))
-        self.memory = Memory(lanes, memory_size, library.view.width, library.view.dtype, features)
+        self.memory = Memory(batch, memory_size, library.view.width, library.view.dtype, features)
+        lanes = self.memory.lanes
         self._exams: dict[int, Exam] = {}
         self._scorer = scorer
         self._pay = REWARDS[reward]
@@ -50,7 +51,7 @@ class Engine:
         self._booked[lane] = booking = self._tick + wait
         self._next_booking = min(self._next_booking, booking)
 
-    def step(self, actions: np.ndarray) -> tuple[np.ndarray, Sequence[int]] | None:
+    def step(self, actions: np.ndarray | int) -> tuple[np.ndarray, Sequence[int]] | None:
         """Returns the rewards and the lanes that ended, or None if nothing was paid and none ended.
 
         A lane that has ended must be started again before it is next observed.

@@ -1,5 +1,7 @@
 """A batch of memories. Each is a row of indices into one table, so a step does no text work."""
 
+import math
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -12,10 +14,13 @@ class Memory:
 
     A lane's stream lies in consecutive rows of the table, followed by one blank row. That row
     stands for "no item": in the empty slots of a short stream, and as the incoming item at the end.
+
+    `batch` is the shape of the actions and the first axis of the observations: (lanes,), or () for one lane.
     """
 
-    def __init__(self, lanes: int, size: int, width: int, dtype: type, features: int) -> None:
+    def __init__(self, batch: tuple[int, ...], size: int, width: int, dtype: type, features: int) -> None:
         self.size = size
+        self.lanes = lanes = math.prod(batch)
         self._slots = np.zeros((lanes, size + 1), np.intp)
         self._first_row = np.zeros((lanes, 1), np.intp)
         self._rows = np.zeros(lanes, np.intp)
@@ -25,7 +30,10 @@ class Memory:
         self._log_ages = np.empty(0, np.float32)
         self._free_row = 0
         self._order = np.arange(size + 1)
-        self._kept, self._next_up, self._incoming = self._slots[:, :-1], self._slots[:, 1:], self._slots[:, -1:]
+        # Views of the slots, made once: on one lane, slicing would cost as much as the work.
+        self._candidates = slots = self._slots.reshape(*batch, size + 1)
+        self._kept, self._next_up, self._incoming = slots[..., :-1], slots[..., 1:], slots[..., -1:]
+        self._ones = np.ones_like(self._incoming)
         # Row a says which slots move up when slot a is evicted: those from a on.
         self._moves = sliding_window_view(np.arange(2 * size) >= size, size)[::-1]
 
@@ -46,25 +54,25 @@ class Memory:
         """Puts a lane back to the first items of its stream."""
         self._slots[lane] = np.minimum(self._order, self._rows[lane] - 1) + self._first_row[lane]
 
-    def evict(self, actions: np.ndarray) -> None:
+    def evict(self, actions: np.ndarray | int) -> None:
         """Drops one candidate in each lane, closes the gap, and lets the next item in."""
         np.copyto(self._kept, self._next_up, where=self._moves[actions])
-        self._incoming += 1
+        self._incoming += self._ones
 
     def positions(self) -> np.ndarray:
         """Each candidate's position in its stream. A blank has the stream's length."""
         return self._slots - self._first_row
 
     def observe(self) -> Arrays:
-        slots = self._slots
+        slots = self._candidates
         vectors = self._vectors.take(slots, 0)
         features = self._features.take(slots, 0)
         features[..., AGE] = self._log_ages.take(self._incoming - slots)
         return {
             "features": features,
             "filled": self._filled.take(slots),
-            "incoming": vectors[:, -1],
-            "memory": vectors[:, :-1],
+            "incoming": vectors[..., -1, :],
+            "memory": vectors[..., :-1, :],
         }
 
     def _compact(self, room: int) -> None:

@@ -108,11 +108,11 @@ class Setup:
         }
         return spaces.Dict(observation), spaces.Discrete(size + 1)
 
-    def engine(self, lanes: int) -> Engine:
+    def engine(self, batch: tuple[int, ...]) -> Engine:
         scorer: Scorer = by_evidence
         if self.solver is not None:
             scorer = partial(by_solver, self.solver, self.task.metrics[self.task.metric])
-        return Engine(self.library, lanes, self.memory_size, scorer, self.settings.reward)
+        return Engine(self.library, batch, self.memory_size, scorer, self.settings.reward)
 
     def deal(self, rng: np.random.Generator, index: int | None) -> tuple[Episode, list[Question] | None]:
         """The episode at `index` or a random one, and a sample of its questions if they are limited."""

@@ -34,8 +34,7 @@ class StreamingQAEnv(gym.Env[Arrays, Any]):
         self.encoder_name = describe(self.setup.encoder)
         self.feature_names = self.setup.feature_names
         self.observation_space, self.action_space = self.setup.spaces()
-        self._engine = self.setup.engine(1)
-        self._action = np.zeros(1, np.intp)
+        self._engine = self.setup.engine(())
         self._running = False
 
     def reset(
@@ -59,8 +58,7 @@ class StreamingQAEnv(gym.Env[Arrays, Any]):
             slot = -1
         if not 0 <= slot <= self.memory_size:
             raise ArgumentError(f"An action must be a whole number from 0 to {self.memory_size}, not {action!r}.")
-        self._action[0] = slot
-        outcome = self._engine.step(self._action)
+        outcome = self._engine.step(slot)
         if outcome is None:
             return self._observe(), 0.0, False, False, {}
         rewards, ended = outcome
@@ -71,7 +69,7 @@ class StreamingQAEnv(gym.Env[Arrays, Any]):
     def _observe(self) -> Arrays:
         if self.render_mode == "human":
             self.render()
-        return {name: array[0] for name, array in self._engine.memory.observe().items()}
+        return self._engine.memory.observe()
 
     def action_masks(self) -> np.ndarray:
         """Every candidate may be evicted at every step."""

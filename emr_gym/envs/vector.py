@@ -44,7 +44,7 @@ class StreamingQAVectorEnv(VectorEnv[Arrays, np.ndarray, np.ndarray]):
         self.single_observation_space, self.single_action_space = self.setup.spaces()
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
-        self._engine = self.setup.engine(num_envs)
+        self._engine = self.setup.engine((num_envs,))
         self._same_step = mode is AutoresetMode.SAME_STEP
         self._rngs: list[np.random.Generator] = []
         self._playlist: Iterator[int | None] = repeat(None)

@@ -5,6 +5,7 @@ import json
 from typing import Any
 
 from emr_gym.core.scores import SCORES
+from emr_gym.errors import ArgumentError
 from emr_gym.hub import PRECISIONS
 
 _ENV_OPTIONS = ("split", "data_dir", "score", "solver", "encoder", "device", "precision")
@@ -34,6 +35,10 @@ def add_pairs(parser: Any, flag: str, help: str) -> None:
 
 
 def env_arguments(options: argparse.Namespace, *others: str) -> dict[str, Any]:
+    """The flags and the `--env-arg` pairs. A pair cannot stand for one of the command's own options."""
+    for name, _ in options.env_arg:
+        if hasattr(options, name) and name not in (*_ENV_OPTIONS, *others, "memory_size"):
+            raise ArgumentError(f"Unknown argument {name!r} of the environment. It is an option of the command.")
     return dict(options.env_arg) | given(options, *_ENV_OPTIONS, *others)
 
 

@@ -57,14 +57,14 @@ class AttentionBlock(nn.Module):
         self.qkv = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
         self.mix = nn.Linear(width, width)
         self.mlp = nn.Sequential(
-            nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.ReLU(), nn.Linear(2 * width, width)
+            nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.ReLU(inplace=True), nn.Linear(2 * width, width)
         )
 
     def forward(self, slots: Tensor) -> Tensor:
-        query, key, value = self.qkv(slots).unflatten(-1, (3, HEADS, -1)).permute(2, 0, 3, 1, 4)
-        mask = _directions(slots.shape[1], slots.device)
-        attended = nn.functional.scaled_dot_product_attention(query, key, value, mask)
-        slots = slots + self.mix(attended.transpose(1, 2).flatten(2))
+        query, key, value = self.qkv(slots).unflatten(-1, (3, HEADS, -1)).permute(2, 0, 3, 1, 4).contiguous()
+        # Written out, because torch's fused attention is slower on so few slots.
+        matches = torch.add(_directions(slots.shape[1], slots.device), query @ key.mT, alpha=key.shape[-1] ** -0.5)
+        slots = slots + self.mix((matches.softmax(-1) @ value).transpose(1, 2).flatten(2))
         return slots + self.mlp(slots)
 
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import torch
 from sb3_contrib import MaskablePPO, RecurrentPPO
 from stable_baselines3 import A2C, PPO
 from stable_baselines3.common.callbacks import BaseCallback
@@ -70,6 +69,7 @@ class SB3Trainer:
         self.optimizer.register_step_pre_hook(
             lambda *_: distributed.combine_gradients(self.network.parameters(), settings.max_grad_norm)
         )
+        self.network.register_forward_hook(lambda _, __, outputs: distributed.check_finite(outputs[0].sum()))
         self.num_timesteps = 0
 
     def learn(self, total_timesteps: int, callback: Callback, reset_num_timesteps: bool) -> None:
@@ -78,12 +78,7 @@ class SB3Trainer:
         self._model.set_random_seed(seed)
         self._model.num_timesteps = begun // ranks
         reporter = _Reporter(self, callback)
-        validate = torch.distributions.Distribution._validate_args
-        torch.distributions.Distribution.set_default_validate_args(False)  # NaN is caught in the gradients.
-        try:
-            self._model.learn(-(-total_timesteps // ranks), reporter, log_interval=None, reset_num_timesteps=False)
-        finally:
-            torch.distributions.Distribution.set_default_validate_args(validate)
+        self._model.learn(-(-total_timesteps // ranks), reporter, log_interval=None, reset_num_timesteps=False)
 
 
 class _Reporter(BaseCallback):
@@ -100,11 +95,10 @@ class _Reporter(BaseCallback):
         return self._goes_on
 
     def _on_rollout_start(self) -> None:
-        figures = self.logger.name_to_value
-        losses = {name.removeprefix("train/"): float(value) for name, value in figures.items() if "loss" in name}
-        if losses:
+        figures = {name.removeprefix("train/"): float(value) for name, value in self.logger.name_to_value.items()}
+        if figures:
             self._trainer.num_timesteps = steps = self.model.num_timesteps * distributed.ranks()
             returns, self._returns = self._returns, []
-            self._goes_on = self._callback(Update(steps, returns, losses)) is not False
+            self._goes_on = self._callback(Update(steps, returns, figures)) is not False
 
     _on_training_end = _on_rollout_start

@@ -51,14 +51,18 @@ def combine_gradients(parameters: Iterable[torch.Tensor], max_norm: float) -> No
         _sum_over_ranks(joint)
         joint /= ranks()
     norm = joint.norm()
-    if not norm.isfinite():
+    check_finite(norm)
+    joint *= (max_norm / (norm + 1e-6)).clamp(max=1.0)
+    for gradient, part in zip(gradients, joint.split([gradient.numel() for gradient in gradients]), strict=True):
+        gradient.copy_(part.view_as(gradient))
+
+
+def check_finite(value: torch.Tensor) -> None:
+    if not value.isfinite():
         raise TrainingError(
             "The loss turned NaN or infinite, and the update was not applied. "
             "Lower the learning rate, or check any solver, metric or network of your own."
         )
-    joint *= (max_norm / (norm + 1e-6)).clamp(max=1.0)
-    for gradient, part in zip(gradients, joint.split([gradient.numel() for gradient in gradients]), strict=True):
-        gradient.copy_(part.view_as(gradient))
 
 
 def _sum_over_ranks(tensor: torch.Tensor) -> None:

@@ -27,7 +27,7 @@ class Update(NamedTuple):
 
     steps: int
     returns: list[float]
-    losses: dict[str, float]
+    figures: dict[str, float]
 
 
 Callback = Callable[[Update], bool | None]
@@ -106,17 +106,17 @@ class Learner(ABC):
             for shared, own in pairs:
                 own.data.copy_(shared.data)
                 own.grad = None
-            loss, decisions, losses = self.play(actor)
+            loss, decisions, figures = self.play(actor)
             loss.backward()
             distributed.combine_gradients([own for _, own in pairs], self.settings.max_grad_norm)
             for shared, own in pairs:
                 shared.grad = None if own.grad is None else own.grad.cpu()
-            self.optimizer.param_groups[0]["lr"] = self.settings.learning_rate * (1 - steps / goal)
+            self.optimizer.param_groups[0]["lr"] = rate = self.settings.learning_rate * (1 - steps / goal)
             self.optimizer.step()
             counts[worker] += distributed.total(decisions)
             steps = begun + int(counts.sum())
             returns, actor.finished = actor.finished, []
-            yield Update(steps, returns, losses)
+            yield Update(steps, returns, figures | {"learning_rate": rate})
 
     def predict(self, *args: Any, **kwargs: Any) -> tuple[np.ndarray, Any]:
         """As `Policy.predict`."""

@@ -39,7 +39,7 @@ class Monitor:
             return update.steps * marks // goal > before * marks // goal
 
         if passed(_LOG_POINTS):
-            figures = update.losses | ({"return": fmean(self._returns)} if self._returns else {})
+            figures = update.figures | ({"return": fmean(self._returns)} if self._returns else {})
             for name, value in figures.items():
                 self._writer.add_scalar(f"train/{name}", value, update.steps)
             self._show("return", figures.get("return"))

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
+from filelock import AcquireReturnProxy, FileLock, Timeout
 
 from emr_agents.checkpoints import BEST, LATEST, Checkpoint
 from emr_agents.envs import make_vector
@@ -63,7 +63,7 @@ def train(
     with distributed.joined(device) as device, ExitStack() as stack:
         leads = distributed.rank() == 0
         if leads:
-            stack.enter_context(_owning(out, resume))
+            _check_out(out, resume)
         start = Checkpoint.load(out / LATEST) if resume else Checkpoint.load(init) if init else None
         plan = resumed_plan(env, asked, start) if start and resume else new_plan(env, asked, start)
         setup = make_vector(env, 1, **plan.arguments, device=device).setup
@@ -86,6 +86,7 @@ def train(
 
         validation = _validation(env, plan, setup, device)
         record["validation_split"] = validation.task.split
+        stack.enter_context(_lock(out))
         write_atomically(out / "config.json", json.dumps({"version": 1} | record, indent=1).encode() + b"\n")
         monitor = Monitor(trainer, out, record, validation, progress)
         with _saving_on_exit(monitor):
@@ -141,20 +142,20 @@ def _validation(env: str | Task, plan: Plan, setup: Setup, device: str) -> Testb
     return Testbed(setup, limit=100 if slow else 2000)
 
 
-@contextmanager
-def _owning(out: Path, resume: bool) -> Iterator[None]:
+def _check_out(out: Path, resume: bool) -> None:
     has_run = (out / LATEST).exists() or (out / BEST).exists()
     if resume and not has_run:
         raise MissingDataError(f"{out} holds no run to resume. Check the folder, or begin without --resume.")
     if not resume and (has_run or (out / "config.json").exists()):
         raise ArgumentError(f"{out} holds another run. Go on with it by --resume, or choose another --out.")
     check_writable(out / LATEST)
+
+
+def _lock(out: Path) -> AcquireReturnProxy:
     try:
-        lock = FileLock(out / ".lock").acquire(blocking=False)
+        return FileLock(out / ".lock").acquire(blocking=False)
     except Timeout:
         raise ArgumentError(f"Another process is training into {out}. Stop it, or choose another --out.") from None
-    with lock:
-        yield
 
 
 @contextmanager

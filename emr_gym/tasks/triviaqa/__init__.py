@@ -47,7 +47,7 @@ def load(
     page_words = train_page_words if split == "train" else None
 
     asked: dict[tuple[str, ...], list[Question]] = defaultdict(list)
-    for question, pages in corpus.entries:
+    for question, pages in sorted(corpus.entries, key=lambda entry: entry.question.id):
         for page_set in [(page,) for page in pages] if per_page else [pages]:
             asked[page_set].append(replace(question, text=plain(question.text)) if plain_text else question)
     page_sets = sorted(asked)

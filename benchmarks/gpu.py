@@ -1,0 +1,41 @@
+"""The reader and A3C on a GPU, beside the CPU. It needs no data set: the reader gets the built-in sample."""
+
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+
+from common import RESULTS
+from speed import Row, a3c_rate, ratio, reader_trial, show
+
+from emr_gym.hub import check_device
+
+
+def measure(device: str, questions: int, seconds: float) -> Iterator[Row]:
+    if questions:
+        trial = reader_trial(questions, {"split": "sample"})
+        on_cpu, _ = trial()
+        for precision in ("float32", "bfloat16"):
+            rate, _ = trial(device=device, precision=precision)
+            yield ratio(f"Reader on {device}, {precision}", rate, "cpu, float32", on_cpu, "answers/s")
+    on_cpu = a3c_rate(seconds)
+    for workers, envs in [(1, 1024), (4, 256)]:
+        rate = a3c_rate(seconds, device=device, workers=workers, envs=envs)
+        yield ratio(f"A3C, {workers} x {envs} environments on {device}", rate, "cpu, defaults", on_cpu, "decisions/s")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", default="cuda")
+    parser.add_argument("--questions", type=int, default=60, help="for the reader; 0 leaves it out")
+    parser.add_argument("--seconds", type=float, default=8.0, help="for each A3C setting")
+    parser.add_argument("--out", type=Path, default=RESULTS / "gpu.json")
+    options = parser.parse_args()
+    try:
+        check_device(options.device)
+    except ValueError as error:
+        parser.error(str(error))
+    show(options.out, list(measure(options.device, options.questions, options.seconds)))
+
+
+if __name__ == "__main__":
+    main()

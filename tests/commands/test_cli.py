@@ -1,0 +1,66 @@
+import json
+
+import pytest
+from commandline import emr
+
+from emr_agents.catalog import POLICIES
+from emr_gym.tasks import ENVIRONMENTS
+
+BABI, TRIVIAQA = "StreamingQA-bAbI-v0", "StreamingQA-TriviaQA-v0"
+
+
+def test_list_names_every_environment_and_policy(capsys):
+    assert {*ENVIRONMENTS, *POLICIES, "a3c,"} <= set(emr(capsys, "list").out.split())
+
+
+def test_a_bare_benchmark_compares_the_three_rules_with_the_real_reader(capsys, tmp_path):
+    status, out, err = emr(capsys, "benchmark", TRIVIAQA, "--limit", 4, "--json", tmp_path / "out.json")
+    report = json.loads((tmp_path / "out.json").read_text())
+    assert status == 0
+    assert [row["policy"] for row in report["results"]] == ["fifo", "lifo", "uniform"]
+    assert max(row["metrics"]["f1"] for row in report["results"]) > report["floor"]["metrics"]["f1"]
+    assert report["arguments"]["solver"].startswith("distilbert/distilbert-base-cased-distilled-squad@564e9b")
+    assert all(word in out for word in ("split sample", "EM", "F1", "evidence", "no memory", "not comparable"))
+    assert "emr: warning: No TriviaQA data" in err
+
+
+def test_train_then_benchmark_at_other_sizes(capsys, tmp_path):
+    trained = emr(capsys, "train", BABI, "--algo", "imitation", "--steps", "5e4", "--out", tmp_path)
+    assert "best on val (generated)" in trained.out
+    assert "return=" in trained.err
+    sizes = ("--memory-size", 5, "--memory-size", 10, "--json", tmp_path / "out.json")
+    out = emr(capsys, "benchmark", f"emr_gym:{BABI}", "--policy", "fifo", "--policy", tmp_path, *sizes).out
+    fifo, learned, *_ = json.loads((tmp_path / "out.json").read_text())["results"]
+    assert learned["metrics"]["accuracy"] > fifo["metrics"]["accuracy"] + 5
+    assert all(words in out for words in ("(generated)", "* trained on hindsight labels"))
+
+
+def test_training_on_the_real_readers_score(capsys, tmp_path):
+    (tmp_path / "qa2_train.txt").write_text("1 Ann went home.\n2 Bo went to Rome.\n3 Cy slept.\n4 Where did Bo go?\tRome\t2\n" * 10)
+    options = ("--data-dir", tmp_path, "--solver", "distilbert", "--encoder", "static", "--memory-size", 1, "--steps", 4096)
+    trained = emr(capsys, "train", BABI, "--algo", "a2c", "--out", tmp_path / "run", "--set", "rollout=2", *options)
+    assert "best on val (files): 100.0" in trained.out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("benchmark", "StreamingQA-Babi-v0"), "Unknown environment"),
+        (("benchmark", BABI, "--policy", "\x1b[2Jx"), r"Unknown policy '\x1b[2Jx'"),
+        (("benchmark", BABI, "--memory-size", 0), "memory_size must be"),
+        (("benchmark", BABI, "--split", "dev"), "Unknown split 'dev'"),
+        (("benchmark", BABI, "--env-arg", "tusk=3"), "Unknown argument 'tusk'"),
+        (("benchmark", BABI, "--env-arg", "seed=3"), "Unknown argument 'seed'"),
+        (("benchmark", TRIVIAQA, "--data-dir", "/no/such"), "There is no folder /no/such"),
+        (("train", BABI, "--device", "cuda:99"), "CUDA devices"),
+        (("train", BABI, "--network", "lstm"), "Unknown network 'lstm'"),
+        (("train", BABI, "--algo", "ppo", "--workers", 2), "has no workers"),
+    ],
+)
+def test_bad_input_is_one_line_on_standard_error(capsys, monkeypatch, tmp_path, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    status, out, err = emr(capsys, *arguments)
+    assert (status, out, err.count("\n")) == (1, "", 1)
+    assert err.startswith("emr: error: ")
+    assert message in err
+    assert list(tmp_path.iterdir()) == []

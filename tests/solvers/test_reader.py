@@ -1,0 +1,58 @@
+import pytest
+
+from emr_gym import EmrGymError, load_solver
+from emr_gym.solvers import DISTILBERT
+from emr_gym.solvers.reader import Reader
+
+FACT = "The lighthouse was designed by Élodie Marchand in 1871."
+QUESTION = "Who designed the lighthouse?"
+FILLER = "Rain fell on the fields, and the river ran past the mill, as it had done all through that winter."
+ASKED = [QUESTION, "When was the lighthouse designed?", QUESTION], [[FACT], [FILLER, FACT], [FILLER] * 20 + [FACT]]
+
+
+@pytest.mark.parametrize("position", [0, 14, 15, 16, 40])
+def test_an_answer_is_found_anywhere_in_a_memory_of_several_windows(position):
+    memory = [FILLER] * 40
+    memory.insert(position, FACT)
+    assert load_solver("distilbert").answer([QUESTION], [memory])[0].text == "Élodie Marchand"
+
+
+def test_an_empty_memory_has_no_answer_and_a_huge_question_still_fits():
+    answers = load_solver("distilbert").answer([QUESTION, QUESTION + " Tell me." * 400], [[], [FACT]])
+    assert answers[0].text == ""
+    assert answers[1].text in FACT
+
+
+def test_an_answer_does_not_depend_on_its_batch():
+    reader = Reader(DISTILBERT, cache_size=0)
+    alone = [reader.answer([question], [memory])[0] for question, memory in zip(*ASKED, strict=True)]
+    assert reader.answer(*ASKED) == alone
+    padded = Reader(DISTILBERT, batch_size=8).answer(*ASKED)
+    assert [answer.text for answer in padded] == ["Élodie Marchand", "1871", "Élodie Marchand"]
+    assert [answer.confidence for answer in padded] == pytest.approx([answer.confidence for answer in alone], abs=1e-3)
+
+
+def test_the_cache_is_bounded_and_spares_the_model():
+    reader, calls = Reader(DISTILBERT, cache_size=1), []
+    reader._model.register_forward_hook(lambda *_: calls.append(1))
+    counts = []
+    for memory in ([FACT], [FACT], [FILLER], [FACT]):
+        reader.answer([QUESTION] * 2, [memory] * 2)
+        counts.append(len(calls))
+    assert counts == [1, 1, 2, 3]
+
+
+def test_reduced_precision_is_used_and_agrees():
+    full, reduced = (load_solver("distilbert", precision=name).answer([QUESTION], [[FACT]])[0] for name in ("float32", "bfloat16"))
+    assert reduced.text == full.text
+    assert 0 < abs(reduced.confidence - full.confidence) < 0.5
+
+
+def test_a_model_with_no_answer_head_is_refused():
+    with pytest.raises(EmrGymError, match="not trained for extractive question answering"):
+        load_solver("sentence-transformers/all-MiniLM-L6-v2")
+
+
+def test_the_reader_agrees_on_cuda(cuda):
+    answers = [[answer.text for answer in load_solver("distilbert", device).answer(*ASKED)] for device in ("cpu", cuda)]
+    assert answers[0] == answers[1]

@@ -1,0 +1,130 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from functools import partial
+
+import psutil
+import pytest
+from commandline import EMR, emr, run
+from toys import NEEDLES, Letters, needles
+
+import emr_agents
+from emr_agents.checkpoints import BEST, LATEST, Checkpoint
+from emr_gym import EmrGymError
+from emr_gym.tasks.locations import Request
+
+SIMPLE = ("StreamingQA-bAbI-v0", "--set", "width=8", "--set", "layers=1", "--envs", "4")
+train = partial(emr_agents.train, hyperparameters={"width": 8, "envs": 4, "rollout": 4, "workers": 1}, progress=False)
+
+
+@contextmanager
+def training(out, *options):
+    """A long run in a process group of its own, once it has made some updates. Yields it and its descendants."""
+    command = [*EMR, "train", *SIMPLE, "--steps", "1e8", "--validations", "100000", "--out", out, *options]
+    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
+    try:
+        while not (out / BEST).exists():
+            assert process.poll() is None, process.stderr.read()
+            time.sleep(0.1)
+        family = psutil.Process(process.pid).children(recursive=True)
+        yield process, family
+        _, left = psutil.wait_procs(family, timeout=60)
+        assert [each for each in left if each.status() != psutil.STATUS_ZOMBIE] == []
+    finally:
+        process.kill()
+        process.communicate()
+
+
+@pytest.mark.parametrize(
+    ("algo", "send", "number"),
+    [("a3c", os.killpg, signal.SIGINT), ("a3c", os.kill, signal.SIGTERM), ("ppo", os.kill, signal.SIGTERM)],
+)
+def test_a_signal_saves_and_leaves_no_process(tmp_path, algo, send, number):
+    with training(tmp_path, "--algo", algo) as (process, _):
+        sent = time.time_ns()
+        send(process.pid, number)
+        _, errors = process.communicate(timeout=60)
+    assert (process.returncode, "Traceback" in errors, "--resume" in errors) == (130, False, True)
+    assert (tmp_path / LATEST).stat().st_mtime_ns > sent - 10**7
+    assert Checkpoint.load(tmp_path / LATEST).training["steps"] >= 1000
+
+
+def test_after_kill_9_the_workers_leave_and_the_run_resumes(tmp_path, capsys):
+    with training(tmp_path, "--algo", "a3c") as (process, family):
+        assert len(family) >= 2
+        assert "Another process is training" in emr(capsys, "train", *SIMPLE, "--out", tmp_path, "--resume").err
+        process.kill()
+    goal = Checkpoint.load(tmp_path / LATEST).training["steps"] + 64
+    resumed = emr(capsys, "train", *SIMPLE, "--out", tmp_path, "--resume", "--steps", goal, "--workers", 1, "--validations", 1)
+    assert f"{goal:,} steps" in resumed.out
+
+
+def test_a_kill_in_the_middle_of_a_save_leaves_the_last_checkpoint(tmp_path):
+    train(NEEDLES, tmp_path, algo="a3c", steps=32)
+    script = (
+        "import os, sys, pathlib; from emr_agents.checkpoints import Checkpoint; path = pathlib.Path(sys.argv[1]);"
+        "checkpoint = Checkpoint.load(path); checkpoint.training['steps'] = -1;"
+        "os.fsync = lambda _: os.kill(os.getpid(), 9); checkpoint.save(path)"
+    )
+    assert run(sys.executable, "-c", script, tmp_path / LATEST).status == -9
+    assert Checkpoint.load(tmp_path / LATEST).training["steps"] == 32
+
+
+def test_a_killed_worker_ends_the_run_with_its_cause(tmp_path):
+    with training(tmp_path, "--algo", "a3c") as (process, family):
+        next(each for each in family if "spawn_main" in " ".join(each.cmdline())).kill()
+        _, errors = process.communicate(timeout=60)
+    assert (process.returncode, "was killed by SIGKILL" in errors) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("network", "message"),
+    [("toys:Raises", "a bug of the user's"), ("toys:Exits", "ended with status 3"), ("toys:TurnsNaN", "turned NaN")],
+)
+def test_a_failing_worker_ends_the_run_with_its_cause(tmp_path, network, message):
+    with pytest.raises(EmrGymError, match=message):
+        train(needles(Request()), tmp_path, algo="a3c", network=network, hyperparameters={"workers": 2})
+
+
+@pytest.mark.parametrize("algo", ["a3c", "ppo", "maskable-ppo", "recurrent-ppo", "imitation"])
+def test_nan_ends_the_run_and_never_reaches_a_checkpoint(tmp_path, algo):
+    with pytest.raises(EmrGymError, match="turned NaN"):
+        train(NEEDLES, tmp_path, algo=algo, network="toys:TurnsNaN")
+    latest = Checkpoint.load(tmp_path / LATEST)
+    assert latest.training["steps"] > 0
+    assert all(abs(array).max() < 100 for array in latest.weights.values())
+
+
+class Other(Letters):
+    name = "other"
+
+
+def test_a_wrong_run_or_checkpoint_is_refused_and_nothing_is_overwritten(tmp_path):
+    first, damaged, unborn = tmp_path / "first", tmp_path / "damaged", tmp_path / "unborn"
+    train(NEEDLES, first, algo="a3c", steps=32)
+    damaged.mkdir()
+    (damaged / LATEST).write_bytes((first / LATEST).read_bytes()[:-9])
+
+    def files():
+        return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file() and path.name != ".lock"}
+
+    before = files()
+    for attempt, message in [
+        (partial(train, NEEDLES, first), "holds another run"),
+        (partial(train, NEEDLES, first, resume=True, algo="ppo"), "The run has algo='a3c', not 'ppo'"),
+        (partial(train, NEEDLES, first, resume=True, memory_size=3), "The run has memory_size=2, not 3"),
+        (partial(train, NEEDLES, damaged, resume=True), "is damaged"),
+        (partial(train, NEEDLES, unborn, resume=True), "no run to resume"),
+        (partial(train, NEEDLES, unborn, init=first, encoder=Other()), "trained with the encoder letters"),
+        (partial(train, NEEDLES, unborn, init=first, network="bigru"), "has network='transformer'"),
+        (partial(train, NEEDLES, unborn, hyperparameters={"lr": 1}), "Unknown hyperparameter 'lr'"),
+        (partial(train, NEEDLES, unborn, hyperparameters={"gamma": 2}), "gamma must be"),
+        (partial(emr_agents.benchmark, NEEDLES, [first], encoder=Other()), "trained with the encoder letters"),
+        (partial(emr_agents.benchmark, NEEDLES, [damaged]), "is damaged"),
+    ]:
+        with pytest.raises(EmrGymError, match=message):
+            attempt()
+    assert files() == before
