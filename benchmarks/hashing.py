@@ -28,7 +28,9 @@ class Triples:
         self.rng, self.subjects = rng, count // PER_SUBJECT
         self.relations = np.concatenate([rng.choice(RELATIONS, PER_SUBJECT, False) for _ in range(self.subjects)])
         values = rng.integers(VALUES, size=len(self.relations))
-        self.statements = [f"s{t // PER_SUBJECT} r{r} v{v}" for t, (r, v) in enumerate(zip(self.relations, values, strict=True))]
+        self.statements = [
+            f"s{t // PER_SUBJECT} r{r} v{v}" for t, (r, v) in enumerate(zip(self.relations, values, strict=True))
+        ]
         names = [f"s{number}" for number in range(self.subjects)] + [f"r{number}" for number in range(RELATIONS)]
         self.words = [*names, *(f"{name}_synonym" for name in names), *(f"v{number}" for number in range(VALUES))]
 
@@ -39,7 +41,9 @@ class Triples:
         places = {"test": (0, 5), "val": (5, 10), "train": (10, PER_SUBJECT)}[split]
         triples = subjects * PER_SUBJECT + self.rng.integers(*places, size=count)
         endings = np.where(self.rng.random((count, 2)) < (0.5, 0.3), "_synonym", "")
-        return [f"r{self.relations[t]}{a} s{t // PER_SUBJECT}{b}" for t, (a, b) in zip(triples, endings, strict=True)], triples
+        return [
+            f"r{self.relations[t]}{a} s{t // PER_SUBJECT}{b}" for t, (a, b) in zip(triples, endings, strict=True)
+        ], triples
 
 
 def train(triples: Triples, updates: int) -> MemNN:
@@ -98,7 +102,13 @@ def main() -> None:
     best = max(MATCH_WEIGHTS, key=lambda weight: with_match(weight, "none", val)["accuracy"]["mean"])
     rows = [with_match(weight, hashing, test) for hashing in HASHES for weight in (0.0, best)]
     table = [
-        [row["hashing"], str(row["match"]), f"{row['accuracy']['mean']:.1f}", f"{row['candidates']:,}", str(row["milliseconds"])]
+        [
+            row["hashing"],
+            str(row["match"]),
+            f"{row['accuracy']['mean']:.1f}",
+            f"{row['candidates']:,}",
+            str(row["milliseconds"]),
+        ]
         for row in rows
     ]
     finish(out, options | {"rows": rows}, [["hashing", "match", "accuracy", "candidates", "ms"], *table])

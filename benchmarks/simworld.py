@@ -37,7 +37,10 @@ def as_words(stories: Stories, vocabulary: Vocabulary) -> tuple[Tensor, Tensor]:
     for story in stories:
         words, answers = [], []
         for told, statement in enumerate(story.items, 1):
-            for text, answer in [(statement, ""), *((q.text, q.answers[0]) for q in story.questions if q.after == told)]:
+            for text, answer in [
+                (statement, ""),
+                *((q.text, q.answers[0]) for q in story.questions if q.after == told),
+            ]:
                 ids = [*(vocabulary.id_of[word] for word in words_of(text)), 0]
                 words += ids
                 answers += [0] * (len(ids) - 1) + [vocabulary.id_of.get(answer, 0)]
@@ -49,7 +52,11 @@ def as_words(stories: Stories, vocabulary: Vocabulary) -> tuple[Tensor, Tensor]:
 class WordReader(nn.Module):
     def __init__(self, cell: type[nn.RNN | nn.LSTM], words: int, width: int = 64) -> None:
         super().__init__()
-        self.embed, self.cell, self.out = nn.Embedding(words, width), cell(width, width, batch_first=True), nn.Linear(width, words)
+        self.embed, self.cell, self.out = (
+            nn.Embedding(words, width),
+            cell(width, width, batch_first=True),
+            nn.Linear(width, words),
+        )
 
     def forward(self, words: Tensor, answers: Tensor) -> tuple[Tensor, Tensor]:
         """The scores and the true answers, at the end of each question."""

@@ -29,7 +29,14 @@ Row = dict[str, Any]
 
 
 def ratio(what: str, value: float, against: str, reference: float, unit: str) -> Row:
-    return {"what": what, "value": value, "unit": unit, "against": against, "reference": reference, "ratio": value / reference}
+    return {
+        "what": what,
+        "value": value,
+        "unit": unit,
+        "against": against,
+        "reference": reference,
+        "ratio": value / reference,
+    }
 
 
 def best_rates(*trials: Callable[[], float], rounds: int = 5) -> list[float]:
@@ -65,7 +72,11 @@ def warmed(env: gym.Env) -> gym.Env:
 def single() -> Iterator[Row]:
     import popgym  # noqa: F401
 
-    envs = [warmed(gym.make(TRIVIAQA, score="evidence")), gym.make("CartPole-v1"), gym.make("popgym-RepeatFirstEasy-v0")]
+    envs = [
+        warmed(gym.make(TRIVIAQA, score="evidence")),
+        gym.make("CartPole-v1"),
+        gym.make("popgym-RepeatFirstEasy-v0"),
+    ]
     ours, cartpole, repeat_first = best_rates(*(partial(steps_a_second, env) for env in envs))
     yield ratio("One TriviaQA environment, evidence", ours, "CartPole-v1", cartpole, "steps/s")
     yield ratio("The same", ours, "POPGym RepeatFirstEasy", repeat_first, "steps/s")
@@ -87,10 +98,10 @@ def decisions_a_second(learn: Callable[[Callable[[int], bool]], object], seconds
 
     def goes_on(steps: int) -> bool:
         marks.append((time.perf_counter(), steps))
-        return marks[-1][0] < marks[0][0] + 1.5 * seconds
+        return len(marks) < 4 or marks[-1][0] < marks[0][0] + 1.5 * seconds
 
     learn(goes_on)
-    (began, first), (ended, last) = next(mark for mark in marks if mark[0] > marks[0][0] + seconds / 2), marks[-1]
+    (began, first), (ended, last) = marks[len(marks) // 3], marks[-1]
     return (last - first) / (ended - began)
 
 
@@ -197,7 +208,9 @@ def start() -> Iterator[Row]:
         yield {"what": f"From import to the first observation, {env_id}", "value": seconds, "unit": "s"}
     for algo in ("ppo", "a3c"):
         with tempfile.TemporaryDirectory() as out:
-            *_, megabytes = watched("-m", "emr_agents", "train", TRIVIAQA, "--algo", algo, "--steps", "1e5", "--out", out)
+            *_, megabytes = watched(
+                "-m", "emr_agents", "train", TRIVIAQA, "--algo", algo, "--steps", "1e5", "--out", out
+            )
         yield {"what": f"Training {algo} on TriviaQA, all processes", "value": megabytes, "unit": "MB at peak"}
 
 

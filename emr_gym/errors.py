@@ -38,8 +38,8 @@ def check_choice(name: str, value: object, choices: Collection[object]) -> None:
 
 
 def check_count(name: str, value: object, low: int = 1, high: int | None = None) -> None:
-    if isinstance(value, Integral) and not isinstance(value, bool):
-        if int(value) >= low and (high is None or int(value) <= high):
-            return
+    number = int(value) if isinstance(value, Integral) and not isinstance(value, bool) else None
+    if number is not None and low <= number <= (number if high is None else high):
+        return
     allowed = f"of {low} or more" if high is None else f"from {low} to {high:,}"
     raise ArgumentError(f"{name} must be a whole number {allowed}, not {value!r}.")

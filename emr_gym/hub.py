@@ -1,5 +1,6 @@
 """Pretrained models, by Hugging Face id or from a folder."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -27,6 +28,13 @@ def check_device(device: str) -> None:
             f"Device {device!r} was asked for, but torch finds {torch.cuda.device_count()} CUDA devices. "
             "Use 'cpu', or install a CUDA build of torch on a machine with a GPU."
         )
+
+
+def _cpu_has(precision: str) -> bool:
+    import torch
+
+    suffix = {"bfloat16": "bf16", "float16": "fp16"}[precision]
+    return any(present for name, present in torch.cpu.get_capabilities().items() if suffix in name)
 
 
 @contextmanager
@@ -87,6 +95,8 @@ class Pretrained:
 
     def model(self, auto_class: str, device: str, precision: str) -> tuple[Any, set[str]]:
         """The frozen model, and the names of any weights that its files lack."""
+        if device == "cpu" and precision != "float32" and not _cpu_has(precision):
+            warnings.warn(f"This CPU has no {precision} instructions, so float32 may be faster.", stacklevel=2)
         model, report = self._load(auto_class, dtype=precision, output_loading_info=True)
         return model.to(device).eval().requires_grad_(False), set(report["missing_keys"])
 

@@ -9,7 +9,7 @@ Metric = Callable[[str, Sequence[str]], float]
 
 
 def accuracy(answer: str, truths: Sequence[str]) -> float:
-    return float(answer.lower() in map(str.lower, truths))
+    return 1.0 if answer in truths or answer.lower() in map(str.lower, truths) else 0.0
 
 
 def exact_match(answer: str, truths: Sequence[str]) -> float:

@@ -68,7 +68,12 @@ def needles(request):
 
 
 NEEDLES = "toys/Needles-v0"
-gym.register(NEEDLES, "emr_gym:StreamingQAEnv", vector_entry_point="emr_gym:StreamingQAVectorEnv", kwargs={"dataset": "toys:needles"})
+gym.register(
+    NEEDLES,
+    "emr_gym:StreamingQAEnv",
+    vector_entry_point="emr_gym:StreamingQAVectorEnv",
+    kwargs={"dataset": "toys:needles"},
+)
 
 
 def keep_a(candidates):

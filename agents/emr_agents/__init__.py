@@ -14,7 +14,18 @@ if TYPE_CHECKING:
     from emr_agents.training.reinforce import Reinforce
     from emr_agents.training.run import train
 
-__all__ = ["A3C", "Candidates", "Imitation", "Reinforce", "Rule", "benchmark", "format_report", "make_policy", "train", "train_solver"]
+__all__ = [
+    "A3C",
+    "Candidates",
+    "Imitation",
+    "Reinforce",
+    "Rule",
+    "benchmark",
+    "format_report",
+    "make_policy",
+    "train",
+    "train_solver",
+]
 
 # These load torch, which comparing rules does not need.
 _ON_DEMAND = {

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from emr_gym.core.evidence import into_rounds
-from emr_gym.core.exam import Exam
+from emr_gym.core.exam import Exam, Sitting
 from emr_gym.core.features import feature_names
 from emr_gym.core.library import Episode, Library
 from emr_gym.core.memory import Memory
 from emr_gym.core.rewards import REWARDS
 from emr_gym.core.scores import Scorer
-from emr_gym.errors import DataError, EpisodeError
+from emr_gym.errors import EpisodeError
 from emr_gym.streams import Question
 
 _NEVER = np.iinfo(np.int64).max
+Deal = tuple[Episode, Sequence[Question] | None]  # An episode, and the questions to ask if not all.
 
 
 class Engine:
@@ -33,25 +33,23 @@ class Engine:
         self._pay = REWARDS[reward]
         self._look_ahead = reward != "sparse"
         self._tick = 0
-        self._started = [0] * lanes
+        self._first_tick = [0] * lanes  # When each stream would have begun, at one item a tick.
         self._booked = np.full(lanes, _NEVER)
         self._next_booking = _NEVER
         self._standing = np.zeros(lanes)
 
-    def start(self, lane: int, episode: Episode, questions: Sequence[Question] | None = None) -> None:
-        """Begins an episode, with all its questions or the given ones."""
-        if not episode.questions:
-            raise DataError(f"Stream {episode.index} ({episode.id!r}) has no questions. Pick another index.")
-        rounds = episode.rounds if questions is None else into_rounds(questions, episode.length)
-        self.memory.load(lane, episode.arrays())
-        self._exams[lane] = exam = Exam(episode, rounds, self.memory.size)
-        self._started[lane] = self._tick
-        self._standing[lane] = 0.0
-        wait = 1 if self._look_ahead else max(exam.next_moment - self.memory.size, 1)
-        self._booked[lane] = booking = self._tick + wait
-        self._next_booking = min(self._next_booking, booking)
+    def start(self, lanes: list[int], deals: Sequence[Deal]) -> None:
+        """Begins an episode in each of these lanes."""
+        size = self.memory.size
+        self.memory.load(lanes, [episode.arrays() for episode, _ in deals])
+        for lane, (episode, questions) in zip(lanes, deals, strict=True):
+            self._exams[lane] = exam = Exam(episode, questions, size)
+            self._first_tick[lane] = self._tick - size
+            self._booked[lane] = self._tick + (1 if self._look_ahead else max(exam.first_moment - size, 1))
+            self._standing[lane] = 0.0
+        self._next_booking = self._tick
 
-    def step(self, actions: np.ndarray | int) -> tuple[np.ndarray, Sequence[int]] | None:
+    def step(self, actions: np.ndarray | int) -> tuple[np.ndarray, list[int]] | None:
         """Returns the rewards and the lanes that ended, or None if nothing was paid and none ended.
 
         A lane that has ended must be started again before it is next observed.
@@ -63,22 +61,21 @@ class Engine:
         visit = self._booked == self._tick
         if self._look_ahead:
             visit |= (actions != self.memory.size) & (self._booked != _NEVER)
-        return self._settle(visit.nonzero()[0].tolist())
+        return self._settle(visit.nonzero()[0])
 
-    def _settle(self, lanes: list[int]) -> tuple[np.ndarray, Sequence[int]]:
-        size = self.memory.size
-        ended, unscored = [], []
-        for lane, kept in zip(lanes, self.memory.positions()[lanes, :-1].tolist(), strict=True):
+    def _settle(self, visited: np.ndarray) -> tuple[np.ndarray, list[int]]:
+        tick, lanes = self._tick, visited.tolist()
+        unscored: list[Sitting] = []
+        ended, bookings = [], []
+        for lane, kept in zip(lanes, self.memory.positions()[visited, :-1].tolist(), strict=True):
             exam = self._exams[lane]
-            placed = size + self._tick - self._started[lane]
-            unscored += exam.advance(placed, kept, self._look_ahead)
-            if placed < exam.episode.length:
-                self._booked[lane] = self._tick + exam.next_moment - placed
-                continue
-            self._booked[lane] = _NEVER
-            ended.append(lane)
-            if exam.episode.length <= size:  # The stream fits, so its one step evicts nothing.
-                self.memory.rewind(lane)
+            wait = exam.advance(tick - self._first_tick[lane], kept, self._look_ahead, unscored)
+            bookings.append(tick + wait if wait > 0 else _NEVER)
+            if wait <= 0:
+                ended.append(lane)
+            if wait < 0:  # The stream fits, so its one step evicts nothing.
+                self.memory.rewind([lane])
+        self._booked[visited] = bookings
         self._next_booking = int(self._booked.min())
         if unscored:
             self._scorer(unscored)

@@ -1,7 +1,7 @@
 """Proofs: which items a question needs, and whether a memory holds them."""
 
 from bisect import bisect_right
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import accumulate
@@ -56,24 +56,21 @@ class Round:
                     scores[number] = 1.0
         return scores
 
-    def worth(self, candidates: Sequence[int]) -> Counter[int]:
-        """What each candidate is worth to these questions.
+    def add_worth(self, worth: dict[int, float]) -> None:
+        """Adds what each candidate, a key of `worth`, is worth to these questions.
 
         A proof counts while none of its items is lost. A question gives 1 to the items of its only
         such proof, and 1/k² to those of each of k, so that spare copies go before sole ones.
         """
-        held, newest = set(candidates), candidates[-1]
-        alive = {
-            (number, proof)
-            for item in self._proofs_with.keys() & held
-            for number, proof in self._proofs_with[item]
-            if all(part in held or part > newest for part in proof)
-        }
-        copies = Counter(number for number, _ in alive)
-        worth: Counter[int] = Counter()
-        for number, proof in alive:
-            worth.update(dict.fromkeys(proof, copies[number] ** -2))
-        return worth
+        alive = defaultdict(set)
+        for item in self._proofs_with.keys() & worth.keys():
+            for number, proof in self._proofs_with[item]:
+                if not (absent := proof.difference(worth)) or min(absent) > max(worth):
+                    alive[number].add(proof)
+        for proofs in alive.values():
+            for proof in proofs:
+                for item in proof.intersection(worth):
+                    worth[item] += len(proofs) ** -2
 
 
 def into_rounds(questions: Iterable[Question], length: int) -> list[Round]:

@@ -3,9 +3,10 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from operator import attrgetter
 from pathlib import Path
+from typing import Any, ClassVar
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -18,7 +19,7 @@ from emr_gym.core.features import stream_features
 from emr_gym.encoders import View
 from emr_gym.errors import DataError
 from emr_gym.storage import Arrays, cache_dir, digest, write_atomically
-from emr_gym.streams import Question, Stream, Task
+from emr_gym.streams import Question, Stream, Streams, Task
 from emr_gym.text import split_words
 
 MAX_STREAM_ITEMS = 5_000_000
@@ -41,6 +42,23 @@ class Episode:
     held_bytes: int
 
 
+class _TextOnDemand(Sequence[str]):
+    """A stream's items, read when one is first wanted. An episode scored by evidence may never want any."""
+
+    def __init__(self, streams: Streams, index: int, length: int) -> None:
+        self._streams, self._index, self._length = streams, index, length
+
+    @cached_property
+    def _items(self) -> Sequence[str]:
+        return self._streams[self._index].items
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __getitem__(self, position: Any) -> Any:
+        return self._items[position]
+
+
 class Library:
     """The episodes of one task under one encoder.
 
@@ -48,7 +66,7 @@ class Library:
     Processes share those files and may fill the folder at once. Otherwise they stay in this process.
     """
 
-    _live: WeakValueDictionary[tuple[int, int, str], "Library"] = WeakValueDictionary()
+    _live: ClassVar[WeakValueDictionary[tuple[int, int, str], "Library"]] = WeakValueDictionary()
 
     def __init__(self, task: Task, view: View) -> None:
         self.task, self.view = task, view
@@ -77,7 +95,7 @@ class Library:
     def _prepare(self, index: int) -> Episode:
         stream = self.task.streams[index]
         _check(stream)
-        questions = _with_proofs(stream)
+        length, questions = len(stream.items), _with_proofs(stream)
         held = sum(_BYTES_PER_QUESTION + _BYTES_PER_PROOF * len(q.proofs or ()) for q in questions)
         arrays: Callable[[], Arrays]
         items: Callable[[], Sequence[str]]
@@ -86,12 +104,11 @@ class Library:
             path = self.folder / f"{digest(content)}.safetensors"
             if not path.exists():
                 self._store(stream, path)
-            arrays, items = partial(self._read, index, path), lambda: self.task.streams[index].items
+            arrays, items = partial(self._read, index, path), partial(_TextOnDemand, self.task.streams, index, length)
         else:
             encoded, text = self._encode(stream), stream.items
             held += sum(array.nbytes for array in encoded.values()) + sum(map(len, text))
             arrays, items = lambda: encoded, lambda: text
-        length = len(stream.items)
         return Episode(index, stream.id, length, questions, into_rounds(questions, length), arrays, items, held)
 
     @property
@@ -139,6 +156,4 @@ def _with_proofs(stream: Stream) -> Sequence[Question]:
     if all(question.proofs is not None for question in stream.questions):
         return stream.questions
     finder = AnswerFinder(stream.items)
-    return [
-        replace(q, proofs=finder.proofs(q.answers, q.after)) if q.proofs is None else q for q in stream.questions
-    ]
+    return [replace(q, proofs=finder.proofs(q.answers, q.after)) if q.proofs is None else q for q in stream.questions]

@@ -1,6 +1,7 @@
 """A batch of memories. Each is a row of indices into one table, so a step does no text work."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -37,22 +38,26 @@ class Memory:
         # Row a says which slots move up when slot a is evicted: those from a on.
         self._moves = sliding_window_view(np.arange(2 * size) >= size, size)[::-1]
 
-    def load(self, lane: int, arrays: Arrays) -> None:
-        """Begins a stream, and reads until the memory is full."""
-        length = len(arrays["vectors"])
-        self._rows[lane] = 0
-        if self._free_row + length >= len(self._filled):
-            self._compact(length + 1)
-        first, blank = self._free_row, self._free_row + length
-        self._vectors[first:blank] = arrays["vectors"]
-        self._features[first:blank] = arrays["features"]
-        self._filled[blank] = 0
-        self._first_row[lane], self._rows[lane], self._free_row = first, length + 1, blank + 1
-        self.rewind(lane)
+    def load(self, lanes: list[int], streams: Sequence[Arrays]) -> None:
+        """Begins a stream in each of these lanes, and reads until the memory is full."""
+        chosen = np.array(lanes)
+        rows = np.array([len(arrays["vectors"]) + 1 for arrays in streams])
+        ends = rows.cumsum()
+        if self._free_row + ends[-1] > len(self._filled):
+            self._rows[chosen] = 0
+            self._compact(int(ends[-1]))
+        ends += self._free_row
+        fresh = slice(self._free_row, int(ends[-1]))
+        for name, table in (("vectors", self._vectors), ("features", self._features)):
+            blank = np.zeros((1, table.shape[1]), table.dtype)
+            np.concatenate([part for arrays in streams for part in (arrays[name], blank)], out=table[fresh])
+        self._filled[ends - 1] = 0
+        self._first_row[chosen, 0], self._rows[chosen], self._free_row = ends - rows, rows, fresh.stop
+        self.rewind(chosen)
 
-    def rewind(self, lane: int) -> None:
-        """Puts a lane back to the first items of its stream."""
-        self._slots[lane] = np.minimum(self._order, self._rows[lane] - 1) + self._first_row[lane]
+    def rewind(self, lanes: list[int] | np.ndarray) -> None:
+        """Puts lanes back to the first items of their streams."""
+        self._slots[lanes] = np.minimum(self._order, self._rows[lanes, None] - 1) + self._first_row[lanes]
 
     def evict(self, actions: np.ndarray | int) -> None:
         """Drops one candidate in each lane, closes the gap, and lets the next item in."""
@@ -83,13 +88,14 @@ class Memory:
         self._free_row = int(self._rows.sum())
         running = np.arange(self._free_row) + np.repeat(shift, self._rows)
 
-        def moved(table: np.ndarray, blank: int) -> np.ndarray:
-            fresh = np.full((capacity, *table.shape[1:]), blank, table.dtype)
-            fresh[: len(running)] = table[running]
+        def moved(table: np.ndarray, fresh: np.ndarray) -> np.ndarray:
+            table.take(running, 0, fresh[: len(running)], "clip")
             return fresh
 
-        self._vectors, self._features = moved(self._vectors, 0), moved(self._features, 0)
-        self._filled = moved(self._filled, 1)
-        self._log_ages = log_scale(np.arange(capacity))
+        self._vectors = moved(self._vectors, np.empty_like(self._vectors, shape=(capacity, self._vectors.shape[1])))
+        self._features = moved(self._features, np.empty((capacity, self._features.shape[1]), np.float32))
+        self._filled = moved(self._filled, np.ones(capacity, np.int8))
+        if len(self._log_ages) < capacity:
+            self._log_ages = log_scale(np.arange(2 * capacity))
         self._slots -= shift[:, None]
         self._first_row[:, 0] = first_row

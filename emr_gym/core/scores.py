@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from emr_gym.core.exam import Sitting
 from emr_gym.metrics import Metric
-from emr_gym.solvers import Solver, solve
+from emr_gym.solvers import Solver, answer_texts
 
 SCORES = ("solver", "evidence")
 Scorer = Callable[[Sequence[Sitting]], None]
@@ -16,14 +16,13 @@ def by_evidence(sittings: Sequence[Sitting]) -> None:
 
 
 def by_solver(solver: Solver, metric: Metric, sittings: Sequence[Sitting]) -> None:
-    questions, memories = [], []
+    questions = [question for sitting in sittings for question in sitting.round.questions]
+    memories = []
     for sitting in sittings:
-        items = sitting.exam.items
-        memory = [items[position] for position in sitting.kept]
-        for question in sitting.round.questions:
-            questions.append(question.text)
-            memories.append(memory)
-    answers = iter(solve(solver, questions, memories))
+        memories += [[*map(sitting.items.__getitem__, sitting.kept)]] * len(sitting.round.questions)
+    answers = answer_texts(solver, [question.text for question in questions], memories)
+    scores = [*map(metric, answers, [question.answers for question in questions])]
+    end = 0
     for sitting in sittings:
-        sitting.answers = said = [next(answers).text for _ in sitting.round.questions]
-        sitting.scores = [metric(text, q.answers) for text, q in zip(said, sitting.round.questions, strict=True)]
+        start, end = end, end + len(sitting.round.questions)
+        sitting.answers, sitting.scores = answers[start:end], scores[start:end]

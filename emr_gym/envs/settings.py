@@ -11,7 +11,7 @@ import numpy as np
 from gymnasium import spaces
 
 from emr_gym import plugins
-from emr_gym.core.engine import Engine
+from emr_gym.core.engine import Deal, Engine
 from emr_gym.core.features import FEATURE_LIMIT, feature_names
 from emr_gym.core.library import Episode, Library
 from emr_gym.core.rewards import REWARDS
@@ -20,7 +20,7 @@ from emr_gym.encoders import OBSERVATIONS, Encoder, View, load_encoder
 from emr_gym.errors import ArgumentError, DataError, check_choice, check_count
 from emr_gym.hub import PRECISIONS, check_device
 from emr_gym.solvers import Solver, load_solver, memory_networks
-from emr_gym.streams import Question, Task
+from emr_gym.streams import Task
 from emr_gym.tasks.locations import Request
 
 MAX_MEMORY_SIZE = 100_000
@@ -97,9 +97,9 @@ class Setup:
             )
         return load_solver(self.settings.solver, self.settings.device, self.settings.precision)
 
-    def spaces(self) -> tuple[spaces.Dict, spaces.Discrete]:
+    def spaces(self) -> tuple[Any, spaces.Discrete]:
         size, view = self.memory_size, self.library.view
-        box: Callable[..., spaces.Box] = partial(spaces.Box, view.low, view.high, dtype=view.dtype)  # type: ignore[arg-type]
+        box: Callable[..., spaces.Box] = partial(spaces.Box, view.low, view.high, dtype=view.dtype)
         observation = {
             "memory": box(shape=(size, view.width)),
             "incoming": box(shape=(view.width,)),
@@ -114,13 +114,15 @@ class Setup:
             scorer = partial(by_solver, self.solver, self.task.metrics[self.task.metric])
         return Engine(self.library, batch, self.memory_size, scorer, self.settings.reward)
 
-    def deal(self, rng: np.random.Generator, index: int | None) -> tuple[Episode, list[Question] | None]:
+    def deal(self, rng: np.random.Generator, index: int | None) -> Deal:
         """The episode at `index` or a random one, and a sample of its questions if they are limited."""
         if index is None:
             episode = self._draw(rng)
         else:
             check_count("index", index, low=0, high=len(self.library) - 1)
             episode = self.library[int(index)]
+            if not episode.questions:
+                raise DataError(f"Stream {index} ({episode.id!r}) has no questions. Pick another index.")
         if self.settings.max_questions is None:
             return episode, None
         # One draw however many questions there are, or they would decide which stream comes next.

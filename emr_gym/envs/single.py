@@ -37,15 +37,13 @@ class StreamingQAEnv(gym.Env[Arrays, Any]):
         self._engine = self.setup.engine(())
         self._running = False
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Arrays, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Arrays, dict[str, Any]]:
         """Begins a random stream, or the one at `options["index"]`."""
         super().reset(seed=seed)
         for name in options or ():
             check_choice("reset option", name, ("index",))
-        episode, questions = self.setup.deal(self.np_random, (options or {}).get("index"))
-        self._engine.start(0, episode, questions)
+        episode, _ = deal = self.setup.deal(self.np_random, (options or {}).get("index"))
+        self._engine.start([0], [deal])
         self._running = True
         return self._observe(), {"index": episode.index}
 

@@ -48,7 +48,7 @@ class StreamingQAVectorEnv(VectorEnv[Arrays, np.ndarray, np.ndarray]):
         self._same_step = mode is AutoresetMode.SAME_STEP
         self._rngs: list[np.random.Generator] = []
         self._playlist: Iterator[int | None] = repeat(None)
-        self._ended: Sequence[int] = ()
+        self._ended: list[int] = []
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
@@ -69,8 +69,8 @@ class StreamingQAVectorEnv(VectorEnv[Arrays, np.ndarray, np.ndarray]):
             self._rngs = [seeding.np_random(each)[0] for each in self._one_each("seed", seed)]
         playlist = list(options.get("playlist", ()))
         self._playlist = cycle(playlist) if playlist else repeat(None)
-        self._ended = ()
-        info = self._start(range(self.num_envs), self._one_each("index", options.get("index")))
+        self._ended = []
+        info = self._start(list(range(self.num_envs)), self._one_each("index", options.get("index")))
         return self._observe(), info
 
     def step(self, actions: np.ndarray) -> tuple[Arrays, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
@@ -82,7 +82,7 @@ class StreamingQAVectorEnv(VectorEnv[Arrays, np.ndarray, np.ndarray]):
             raise ArgumentError(
                 f"Actions must be {self.num_envs} whole numbers from 0 to {self.memory_size}, not {actions!r}."
             )
-        rewards, ended = self._engine.step(actions) or (np.zeros(self.num_envs), ())
+        rewards, ended = self._engine.step(actions) or (np.zeros(self.num_envs), [])
         terminated = self._marks(ended)
         info = self._entry("score", ended, [self._engine.exam(lane).earned for lane in ended])
         if self._same_step and ended:
@@ -111,13 +111,15 @@ class StreamingQAVectorEnv(VectorEnv[Arrays, np.ndarray, np.ndarray]):
     def render(self) -> Any:
         return tuple(rendering.render(self._engine, self.render_mode)) if self.render_mode else None
 
-    def _start(self, lanes: Sequence[int], chosen: Sequence[int | None] = ()) -> dict[str, Any]:
-        indices = []
-        for lane, index in zip(lanes, chosen or repeat(None), strict=False):
-            episode, questions = self.setup.deal(self._rngs[lane], next(self._playlist) if index is None else index)
-            self._engine.start(lane, episode, questions)
-            indices.append(episode.index)
-        return self._entry("index", lanes, indices)
+    def _start(self, lanes: list[int], chosen: Sequence[int | None] = ()) -> dict[str, Any]:
+        if not lanes:
+            return {}
+        deals = [
+            self.setup.deal(self._rngs[lane], next(self._playlist) if index is None else index)
+            for lane, index in zip(lanes, chosen or repeat(None), strict=False)
+        ]
+        self._engine.start(lanes, deals)
+        return self._entry("index", lanes, [episode.index for episode, _ in deals])
 
     def _observe(self) -> Arrays:
         if self.render_mode == "human":

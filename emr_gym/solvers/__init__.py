@@ -28,7 +28,15 @@ class Solver(Protocol):
 
 
 def solve(solver: Solver, questions: Sequence[str], memories: Sequence[Sequence[str]]) -> list[Answer]:
-    answers = [a if isinstance(a, Answer) else Answer(a) for a in solver.answer(questions, memories)]
+    return [a if isinstance(a, Answer) else Answer(a) for a in _checked(solver, questions, memories)]
+
+
+def answer_texts(solver: Solver, questions: Sequence[str], memories: Sequence[Sequence[str]]) -> list[str]:
+    return [a if isinstance(a, str) else a.text for a in _checked(solver, questions, memories)]
+
+
+def _checked(solver: Solver, questions: Sequence[str], memories: Sequence[Sequence[str]]) -> Sequence[str | Answer]:
+    answers = solver.answer(questions, memories)
     if len(answers) != len(questions):
         raise DataError(f"The solver gave {len(answers)} answers to {len(questions)} questions.")
     return answers

@@ -14,7 +14,9 @@ benchmark = partial(emr_agents.benchmark, progress=False)
 
 def test_a_report_on_a_task_worked_by_hand():
     report = benchmark(NEEDLES, ["fifo", "lifo", "toys:keep_a"], [2, 4])
-    assert [(row["policy"], row["memory_size"], row["questions"], row["metrics"]["f1"]) for row in report["results"]] == [
+    assert [
+        (row["policy"], row["memory_size"], row["questions"], row["metrics"]["f1"]) for row in report["results"]
+    ] == [
         ("fifo", 2, 64, 25),
         ("lifo", 2, 64, 25),
         ("toys:keep_a", 2, 64, 100),
@@ -33,7 +35,11 @@ def test_the_floor_shows_what_a_solver_knew_already():
         def answer(self, questions, memories):
             return list(questions)
 
-    assert benchmark(NEEDLES, ["fifo"], solver=KnowsItAll())["floor"]["metrics"] == {"exact_match": 100, "f1": 100, "evidence": 0}
+    assert benchmark(NEEDLES, ["fifo"], solver=KnowsItAll())["floor"]["metrics"] == {
+        "exact_match": 100,
+        "f1": 100,
+        "evidence": 0,
+    }
 
 
 def test_each_question_is_asked_once_and_a_limit_picks_the_same_ones_for_every_policy(tmp_path):

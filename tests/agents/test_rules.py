@@ -47,7 +47,11 @@ def test_reservoir_keeps_every_item_equally_often():
 @pytest.mark.parametrize(
     ("surface", "items", "expected"),
     [
-        (True, ["met Ada Byron", "the end", "Ada Byron again", "saw Turing", "no one"], ["met Ada Byron", "saw Turing"]),
+        (
+            True,
+            ["met Ada Byron", "the end", "Ada Byron again", "saw Turing", "no one"],
+            ["met Ada Byron", "saw Turing"],
+        ),
         (False, ["aaaa", "bbbb", "bbbbb", "bbbbbb"], ["aaaa", "bbbbbb"]),
     ],
 )

@@ -27,7 +27,9 @@ def build(algorithm, network, **arguments):
     envs = StreamingQAVecEnv(NEEDLES, 8, reward="delta", **arguments)
     envs = SlotUsage(envs) if network == "independent" else envs
     sizes = {} if algorithm is A2C else {"batch_size": 64, "n_epochs": 2}
-    model = algorithm(MODELS[algorithm], envs, n_steps=16, policy_kwargs={"network": network, "width": 16}, seed=0, **sizes)
+    model = algorithm(
+        MODELS[algorithm], envs, n_steps=16, policy_kwargs={"network": network, "width": 16}, seed=0, **sizes
+    )
     if network == "independent":
         envs.follow(model)
     return model, envs
@@ -39,7 +41,9 @@ def test_every_network_trains_saves_and_loads_with_every_algorithm(algorithm, ne
     model, envs = build(algorithm, network, observation="tokens" if network == "bigru" else "encodings")
     before = {name: tensor.clone() for name, tensor in model.policy.network.named_parameters()}
     model.learn(256)
-    assert [name for name, now in model.policy.network.named_parameters() if now.ndim > 1 and now.equal(before[name])] == []
+    assert [
+        name for name, now in model.policy.network.named_parameters() if now.ndim > 1 and now.equal(before[name])
+    ] == []
     model.save(tmp_path / "model.zip")
     model.policy.save(tmp_path / "policy.pt")
     observation = envs.reset()
@@ -57,7 +61,9 @@ def test_every_network_trains_saves_and_loads_with_every_algorithm(algorithm, ne
 @pytest.mark.parametrize("policy", [EMRPolicy, "MultiInputPolicy"])
 def test_ppo_learns_on_a_plain_environment_with_a_callback(policy, tmp_path):
     callback = EvalCallback(Monitor(gym.make(NEEDLES)), eval_freq=1024, n_eval_episodes=30, verbose=0)
-    model = PPO(policy, gym.make(NEEDLES, reward="delta"), n_steps=256, gamma=0.5, learning_rate=2e-3, n_epochs=4, seed=0)
+    model = PPO(
+        policy, gym.make(NEEDLES, reward="delta"), n_steps=256, gamma=0.5, learning_rate=2e-3, n_epochs=4, seed=0
+    )
     model.learn(2048, callback).save(tmp_path / "model.zip")
     assert callback.best_mean_reward > 0.9
     assert benchmark(NEEDLES, [tmp_path / "model.zip"], progress=False)["results"][0]["metrics"]["f1"] > 90
@@ -72,7 +78,9 @@ def test_the_recurrent_critic_gives_the_same_values_in_training_as_in_the_rollou
     model._setup_lr_schedule()
     model.learn(256)
     for batch in model.rollout_buffer.get(40):
-        values, _, _ = model.policy.evaluate_actions(batch.observations, batch.actions.long().flatten(), batch.lstm_states, batch.episode_starts)
+        values, _, _ = model.policy.evaluate_actions(
+            batch.observations, batch.actions.long().flatten(), batch.lstm_states, batch.episode_starts
+        )
         torch.testing.assert_close(values.flatten()[batch.mask > 0], batch.old_values[batch.mask > 0])
 
 

@@ -36,8 +36,21 @@ def test_train_then_benchmark_at_other_sizes(capsys, tmp_path):
 
 
 def test_training_on_the_real_readers_score(capsys, tmp_path):
-    (tmp_path / "qa2_train.txt").write_text("1 Ann went home.\n2 Bo went to Rome.\n3 Cy slept.\n4 Where did Bo go?\tRome\t2\n" * 10)
-    options = ("--data-dir", tmp_path, "--solver", "distilbert", "--encoder", "static", "--memory-size", 1, "--steps", 4096)
+    (tmp_path / "qa2_train.txt").write_text(
+        "1 Ann went home.\n2 Bo went to Rome.\n3 Cy slept.\n4 Where did Bo go?\tRome\t2\n" * 10
+    )
+    options = (
+        "--data-dir",
+        tmp_path,
+        "--solver",
+        "distilbert",
+        "--encoder",
+        "static",
+        "--memory-size",
+        1,
+        "--steps",
+        4096,
+    )
     trained = emr(capsys, "train", BABI, "--algo", "a2c", "--out", tmp_path / "run", "--set", "rollout=2", *options)
     assert "best on val (files): 100.0" in trained.out
 

@@ -39,7 +39,7 @@ def test_a_wrong_argument_is_named(arguments, message):
 
 def test_data_missing_where_the_variable_points_is_an_error(monkeypatch, tmp_path):
     monkeypatch.setenv("EMR_GYM_DATA", str(tmp_path))
-    with pytest.raises(FileNotFoundError, match="There is no folder .*triviaqa"):
+    with pytest.raises(FileNotFoundError, match=r"There is no folder .*triviaqa"):
         gym.make("StreamingQA-TriviaQA-v0")
     assert gym.make("StreamingQA-bAbI-v0").unwrapped.task.source == "generated"
 

@@ -5,7 +5,11 @@ from toys import Letters, stream_of, task_of
 from emr_gym import StreamingQAEnv, load_encoder
 from emr_gym.streams import LazyStreams, Task
 
-TEXTS = ["The king and queen ruled the kingdom", "A monarch reigned over his empire", "Protons and electrons form atoms"]
+TEXTS = [
+    "The king and queen ruled the kingdom",
+    "A monarch reigned over his empire",
+    "Protons and electrons form atoms",
+]
 
 
 @pytest.mark.parametrize(("name", "width"), [("static", 64), ("sentence-transformers/all-MiniLM-L6-v2", 384)])

@@ -27,9 +27,7 @@ def test_dense_goes_on_paying_for_a_memory_that_stands_still():
     assert play(env_of(stream, reward="dense"), [2, 2, 2, 2]) == [0.0, 0.5, 0.5, 0.5]
 
 
-@pytest.mark.parametrize(
-    ("reward", "expected"), [("sparse", [1 / 2, 0]), ("delta", [1, -1 / 2]), ("dense", [1, 0])]
-)
+@pytest.mark.parametrize(("reward", "expected"), [("sparse", [1 / 2, 0]), ("delta", [1, -1 / 2]), ("dense", [1, 0])])
 def test_a_question_before_the_first_decision_is_paid_at_the_first_step(reward, expected):
     env = env_of(stream_of(4, (0, 1), (1, None)), reward=reward)
     assert play(env, [0, 0]) == expected

@@ -16,7 +16,9 @@ from emr_gym.tasks import ENVIRONMENTS
 @st.composite
 def streams(draw):
     length = draw(st.integers(0, 12))
-    return stream_of(length, *draw(st.lists(st.tuples(st.integers(0, 12), st.integers(0, length)), min_size=1, max_size=4)))
+    return stream_of(
+        length, *draw(st.lists(st.tuples(st.integers(0, 12), st.integers(0, length)), min_size=1, max_size=4))
+    )
 
 
 def plain(value):

@@ -15,14 +15,21 @@ from emr_gym.solvers.memory_networks.memn2n import MemN2N, position_weights
 from emr_gym.solvers.memory_networks.memnn import MemNN
 
 BABI, NOISY, SIMWORLD = (f"StreamingQA-{name}-v0" for name in ("bAbI", "bAbINoisy", "SimWorld"))
-SLIDES = (
-    "Joe went to the kitchen. Fred went to the kitchen. Joe picked up the milk. "
-    "Joe travelled to the office. Joe left the milk. Joe went to the bathroom."
-).split(". ")
+SLIDES = [
+    "Joe went to the kitchen.",
+    "Fred went to the kitchen.",
+    "Joe picked up the milk.",
+    "Joe travelled to the office.",
+    "Joe left the milk.",
+    "Joe went to the bathroom.",
+]
 
 
 def accuracies(env_id, sizes, **arguments):
-    return [row["metrics"]["accuracy"] for row in benchmark(env_id, ["tracker"], sizes, progress=False, **arguments)["results"]]
+    return [
+        row["metrics"]["accuracy"]
+        for row in benchmark(env_id, ["tracker"], sizes, progress=False, **arguments)["results"]
+    ]
 
 
 @pytest.mark.parametrize(
@@ -62,7 +69,9 @@ def test_an_answer_does_not_depend_on_its_batch(env_id, name):
 def test_unknown_words_are_counted_and_warned_of(name):
     solver = load_solver(name)
     with pytest.warns(UserWarning, match="never seen.*zorblax.*emr train-solver"):
-        [answer] = solver.answer(["Where is the milk?"], [["Zorblax went to the office.", "Zorblax got the milk.", "Zut!"]])
+        [answer] = solver.answer(
+            ["Where is the milk?"], [["Zorblax went to the office.", "Zorblax got the milk.", "Zut!"]]
+        )
     assert answer == "office"
     assert solver.vocabulary.unknown["zorblax"] == 2
 
@@ -94,7 +103,9 @@ def test_the_margin_loss_and_the_match_term_by_hand(blank):
 def test_a_word_hash_misses_a_synonym_that_a_cluster_hash_finds(blank):
     vectors = torch.tensor([[-1.0, -1], [1, 0], [1, 0], [-1, 0], [0, 1], [0, -1]])
     blank.u_output.question.weight.data, blank.u_output.candidate.weight.data = vectors, vectors
-    recall = {name: Store(blank, ["blue jay", "red fox"], name, clusters=6).recall for name in ("none", "word", "cluster")}
+    recall = {
+        name: Store(blank, ["blue jay", "red fox"], name, clusters=6).recall for name in ("none", "word", "cluster")
+    }
     assert [recall[name]("crimson") for name in recall] == [([1], 2), ([], 0), ([1], 1)]
     assert recall["word"]("red") == ([1], 1)
 
@@ -120,7 +131,10 @@ def test_a_solver_trained_on_a_users_own_task_learns_it(tmp_path, capsys, model)
             text += f"4 What does {who[asked]} wear?\t{hues[asked]}\t{asked + 1}\n"
         (tmp_path / f"qa7_{split}.txt").write_text(text)
     out, data = tmp_path / "solver.safetensors", ("--data-dir", tmp_path, "--env-arg", "task=7")
-    assert "100.0% on val" in emr(capsys, "train-solver", BABI, "--model", model, "--updates", 300, "--out", out, *data).out
+    assert (
+        "100.0% on val"
+        in emr(capsys, "train-solver", BABI, "--model", model, "--updates", 300, "--out", out, *data).out
+    )
     report = benchmark(BABI, ["fifo"], data_dir=tmp_path, task=7, solver=out, progress=False)
     assert report["results"][0]["metrics"]["accuracy"] == 100
     assert report["arguments"]["encoder"] == report["arguments"]["solver"]

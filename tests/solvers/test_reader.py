@@ -43,7 +43,9 @@ def test_the_cache_is_bounded_and_spares_the_model():
 
 
 def test_reduced_precision_is_used_and_agrees():
-    full, reduced = (load_solver("distilbert", precision=name).answer([QUESTION], [[FACT]])[0] for name in ("float32", "bfloat16"))
+    full, reduced = (
+        load_solver("distilbert", precision=name).answer([QUESTION], [[FACT]])[0] for name in ("float32", "bfloat16")
+    )
     assert reduced.text == full.text
     assert 0 < abs(reduced.confidence - full.confidence) < 0.5
 

@@ -19,7 +19,9 @@ class Hub(BaseHTTPRequestHandler):
     def do_GET(self):
         files, path = self.server.files, unquote(urlsplit(self.path).path)
         if "/tree/" in path:
-            entries = [{"type": "file", "path": name, "size": len(data), "oid": "1" * 40} for name, data in files.items()]
+            entries = [
+                {"type": "file", "path": name, "size": len(data), "oid": "1" * 40} for name, data in files.items()
+            ]
             body = json.dumps(entries).encode()
         elif path.startswith("/api/"):
             siblings = [{"rfilename": name} for name in files]
@@ -52,11 +54,24 @@ def hub(tmp_path):
 
 
 def emr_at(port, tmp_path, *arguments):
-    settings = {"HF_ENDPOINT": f"http://127.0.0.1:{port}", "HF_HOME": tmp_path / "hf", "EMR_GYM_CACHE": tmp_path / "cache"}
+    settings = {
+        "HF_ENDPOINT": f"http://127.0.0.1:{port}",
+        "HF_HOME": tmp_path / "hf",
+        "EMR_GYM_CACHE": tmp_path / "cache",
+    }
     return run(*EMR, *arguments, env=os.environ | {name: str(value) for name, value in settings.items()})
 
 
-BENCHMARK = ("benchmark", "StreamingQA-TriviaQA-v0", "--split", "dev", "--score", "evidence", "--encoder", "toys:Letters")
+BENCHMARK = (
+    "benchmark",
+    "StreamingQA-TriviaQA-v0",
+    "--split",
+    "dev",
+    "--score",
+    "evidence",
+    "--encoder",
+    "toys:Letters",
+)
 
 
 def test_download_true_fetches_and_nothing_else_does(hub, tmp_path):
@@ -74,7 +89,9 @@ def test_a_broken_download_never_passes_for_whole_and_the_next_succeeds(hub, tmp
     assert "The download is not whole" in broken.err
     assert "emr download triviaqa" in emr_at(hub.server_port, tmp_path, *BENCHMARK).err
     hub.files = whole
-    assert emr_at(hub.server_port, tmp_path, "download", "triviaqa").out.strip() == str(tmp_path / "cache/data/triviaqa")
+    assert emr_at(hub.server_port, tmp_path, "download", "triviaqa").out.strip() == str(
+        tmp_path / "cache/data/triviaqa"
+    )
     assert "3 questions" in emr_at(hub.server_port, tmp_path, *BENCHMARK).out
 
 

@@ -148,7 +148,9 @@ def test_simworld_asks_about_what_was_lately_mentioned(difficulty):
 
 
 def test_evidence_on_the_official_test_file(real_data):
-    rows = report(BABI, ["fifo", "lifo", "tracker"], [5, 10, 15], data_dir=real_data("babi"), score="evidence")["results"]
+    rows = report(BABI, ["fifo", "lifo", "tracker"], [5, 10, 15], data_dir=real_data("babi"), score="evidence")[
+        "results"
+    ]
     evidence = [row["metrics"]["evidence"] for row in rows]
     assert evidence[0::3] == [60.3, 88.3, 97.9]
     assert evidence[1::3] == [9.1, 35.6, 61.6]

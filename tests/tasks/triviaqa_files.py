@@ -19,7 +19,12 @@ ROWS = [
 
 def write_official(folder, rows=ROWS, pages=PAGES, name="wikipedia-dev", field="EntityPages", top="wikipedia"):
     data = [
-        {"QuestionId": id, "Question": text, "Answer": {"NormalizedAliases": answers}, field: [{"Filename": n} for n in names]}
+        {
+            "QuestionId": id,
+            "Question": text,
+            "Answer": {"NormalizedAliases": answers},
+            field: [{"Filename": n} for n in names],
+        }
         for id, text, answers, names in rows
     ]
     (folder / "qa").mkdir(parents=True, exist_ok=True)

@@ -58,7 +58,9 @@ def test_after_kill_9_the_workers_leave_and_the_run_resumes(tmp_path, capsys):
         assert "Another process is training" in emr(capsys, "train", *SIMPLE, "--out", tmp_path, "--resume").err
         process.kill()
     goal = Checkpoint.load(tmp_path / LATEST).training["steps"] + 64
-    resumed = emr(capsys, "train", *SIMPLE, "--out", tmp_path, "--resume", "--steps", goal, "--workers", 1, "--validations", 1)
+    resumed = emr(
+        capsys, "train", *SIMPLE, "--out", tmp_path, "--resume", "--steps", goal, "--workers", 1, "--validations", 1
+    )
     assert f"{goal:,} steps" in resumed.out
 
 

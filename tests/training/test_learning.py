@@ -84,7 +84,9 @@ def test_one_worker_and_a_seed_repeat_exactly(algo, tmp_path):
     weights = []
     for name, seed in [("a", 1), ("b", 1), ("c", 2)]:
         train(tmp_path / name, algo=algo, steps=600, seed=seed, validations=3)
-        weights.append(b"".join(array.tobytes() for array in Checkpoint.load(tmp_path / name / LATEST).weights.values()))
+        weights.append(
+            b"".join(array.tobytes() for array in Checkpoint.load(tmp_path / name / LATEST).weights.values())
+        )
     assert weights[0] == weights[1] != weights[2]
 
 
@@ -106,7 +108,9 @@ def test_the_best_checkpoint_is_the_best_on_val_and_holds_the_configuration(tmp_
     record = train(tmp_path, algo="a2c", steps=3000, validations=6, score="evidence")
     best = Checkpoint.load(tmp_path).training
     on_val = benchmark(NEEDLES, [tmp_path], split="val", progress=False)["results"][0]
-    assert on_val["metrics"]["evidence"] == pytest.approx(100 * max(point["score"] for point in record["curve"]), abs=0.01)
+    assert on_val["metrics"]["evidence"] == pytest.approx(
+        100 * max(point["score"] for point in record["curve"]), abs=0.01
+    )
     assert on_val["labels"] == "trained with evidence as its reward"
     assert (best["validation_split"], best["hyperparameters"]["width"], best["encoder"]) == ("val", 16, "letters")
     assert {"emr-gym", "torch"} <= set(best["versions"])

@@ -10,7 +10,11 @@ from emr_agents.evaluation import benchmark, format_report
 def add_to(commands: Any) -> None:
     parser = command(commands, "benchmark", "Compare policies on the same questions.", run)
     add = parser.add_argument
-    add("--policy", action="append", help="a name, a checkpoint or module:object; repeatable (default: fifo lifo uniform)")
+    add(
+        "--policy",
+        action="append",
+        help="a name, a checkpoint or module:object; repeatable (default: fifo lifo uniform)",
+    )
     add("--memory-size", type=int, action="append", metavar="N", help="slots; repeatable (default: the task's)")
     add("--limit", type=int, help="ask a seeded sample of this many questions")
     add("--seed", type=int, default=0, help="for the sample and the random rules (default: 0)")

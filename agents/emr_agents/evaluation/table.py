@@ -22,8 +22,9 @@ def format_report(report: Mapping[str, Any]) -> str:
         difference = f"{estimate(paired, metric, '+')} to {rival}" if paired else ""
         table.append([row["policy"] + mark, str(row["memory_size"]), *(estimate(row, n) for n in names), difference])
     source = f" ({data['source']})" if data["source"] in ("generated", "custom") else ""
+    size = f"{rows[0]['questions']:,} questions, {data['streams']:,} streams"
     lines = [
-        f"{report['env']}, split {data['split']}{source}: {rows[0]['questions']:,} questions, {data['streams']:,} streams",
+        f"{report['env']}, split {data['split']}{source}: {size}",
         f"solver: {report['arguments']['solver'] or 'none'}",
         "",
         *align(table),

@@ -92,7 +92,7 @@ class Testbed:
                 observation, _, ended, _, info = envs.step(actions)
                 starts = info.get("_index", np.zeros_like(ended))
                 playing = np.where(starts, info.get("index", 0), playing)
-                for env in ended.nonzero()[0]:
+                for env in ended.nonzero()[0].tolist():
                     if playing[env] not in transcripts:
                         transcripts[int(playing[env])] = envs.transcript(env)
                         bar.update()
@@ -128,7 +128,9 @@ class Testbed:
         content = hashlib.sha256()
         for index in range(len(self.task.streams)):
             stream = self.task.streams[index]
-            questions = [(q.text, sorted(q.answers), q.after, list(map(sorted, q.proofs or ()))) for q in stream.questions]
+            questions = [
+                (q.text, sorted(q.answers), q.after, list(map(sorted, q.proofs or ()))) for q in stream.questions
+            ]
             content.update(json.dumps([list(stream.items), questions]).encode())
         return content.hexdigest()[:16]
 

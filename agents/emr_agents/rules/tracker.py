@@ -35,7 +35,9 @@ class Whereabouts(NamedTuple):
 @lru_cache(maxsize=4096)
 def _parse(text: str) -> Event | None:
     match = _EVENT.match(text.lower())
-    return match and Event("move" if match["move"] else "take" if match["take"] else "drop", *match.group("person", "target"))
+    return match and Event(
+        "move" if match["move"] else "take" if match["take"] else "drop", *match.group("person", "target")
+    )
 
 
 def _follow(texts: Sequence[str]) -> tuple[dict[str, list[int]], list[Whereabouts]]:
@@ -103,7 +105,9 @@ class Tracker(RulePolicy):
     def __init__(self, env: Any) -> None:
         name = EnvAccess(env).attribute("task").name
         if name not in _BY_TASK:
-            raise ArgumentError(f"tracker knows only these worlds: {', '.join(_BY_TASK)}. Use another policy on {name}.")
+            raise ArgumentError(
+                f"tracker knows only these worlds: {', '.join(_BY_TASK)}. Use another policy on {name}."
+            )
         self._score = _BY_TASK[name]
         super().__init__(self._rank, env)
 

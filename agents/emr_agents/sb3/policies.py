@@ -47,6 +47,9 @@ class _PerSlot(nn.Module):
     """What the three policies share. It stands before an SB3 policy among the bases."""
 
     _recurrent = False
+    mlp_extractor: Any
+    action_net: Any
+    value_net: Any
     optimizer_class: Any
     optimizer_kwargs: Any
     observation_space: Any

@@ -26,7 +26,15 @@ _MODELS: dict[str, tuple[Any, Any]] = {
 
 class SB3Trainer:
     def __init__(
-        self, algo: str, network: str, env: str | Task, env_kwargs: dict[str, Any], *, seed: int, device: str, **given: Any
+        self,
+        algo: str,
+        network: str,
+        env: str | Task,
+        env_kwargs: dict[str, Any],
+        *,
+        seed: int,
+        device: str,
+        **given: Any,
     ) -> None:
         task = load_task(env, **env_kwargs)
         self.settings = settings = hyperparameters.choose(algo, task, env_kwargs["reward"], given)
@@ -39,7 +47,10 @@ class SB3Trainer:
             envs = SlotUsage(envs)
         own: dict[str, Any] = {"use_rms_prop": False, "normalize_advantage": True}
         if algo != "a2c":
-            own = {"n_epochs": settings.epochs, "batch_size": min(settings.batch_size, settings.envs * settings.rollout)}
+            own = {
+                "n_epochs": settings.epochs,
+                "batch_size": min(settings.batch_size, settings.envs * settings.rollout),
+            }
         model_class, policy_class = _MODELS[algo]
         self._model = model_class(
             policy_class,

@@ -53,15 +53,15 @@ def fit_memn2n(
         batch = examples.sample(_BATCH, rng)
         used, rows = torch.cat([batch.questions[:, None], batch.memories], 1).unique(return_inverse=True)
         texts = [(embed(sentences[used], table) * weights[used]).sum(1) for table in embeddings]
-        ranks = (batch.present.sum(1, keepdim=True) - batch.present.cumsum(1)).clamp(max=_RANKS - 1)
-        memory = [embed(rows[:, 1:], text) + embed(ranks, time) for text, time in zip(texts, times, strict=True)]
+        ranks = (batch.present.sum(1, keepdim=True) - batch.present.cumsum(1)).clamp(max=_RANKS - 1).T
+        memory = [embed(rows[:, 1:].T, text) + embed(ranks, time) for text, time in zip(texts, times, strict=True)]
 
         def weigh(matches: Tensor) -> Tensor:
             if done < _LINEAR_START:  # Without this, training stalls at a guess from the most recent rooms.
-                return matches * batch.present
-            return matches.masked_fill(~batch.present, -torch.inf).softmax(1)
+                return matches * batch.present.T
+            return matches.masked_fill(~batch.present.T, -torch.inf).softmax(0)
 
-        scores = attend(texts[0][rows[:, 0]], memory, embeddings, weigh)
+        scores = attend(texts[0][rows[:, 0]], memory, embeddings, weigh, torch.einsum)
         return torch.nn.functional.cross_entropy(scores, batch.answers)
 
     minimize([embeddings, times], loss, updates, 0.01, progress)

@@ -24,15 +24,16 @@ class A3C(Learner):
         # Play n steps in every environment.
         rollout = stack([actor.step() for _ in range(settings.rollout)])
 
-        # Go over them again in one batch, with gradients, and over the state that they led to.
-        seen = {name: torch.cat([*rollout.observation[name], last]) for name, last in actor.observation.items()}
-        logits, pooled = (output.unflatten(0, (-1, settings.envs)) for output in network(seen))
-        values, hidden = network.critic.unroll(pooled, actor.hidden, torch.cat([rollout.starts, actor.starts[None]]))
+        # Value each state, and the one that they led to. The critic's memory goes on into the next rollout.
+        with torch.no_grad():
+            _, reached = network(actor.observation)
+        pooled, starts = torch.cat([rollout.pooled, reached[None]]), torch.cat([rollout.starts, actor.starts[None]])
+        values, hidden = network.critic.unroll(pooled, actor.hidden, starts)
         actor.hidden = hidden[-2].detach()
 
         # Credit each action with how much better things went than the critic expected.
         credit = advantages(rollout.rewards, values.detach(), rollout.ends, settings.gamma, settings.gae_lambda)
-        policy_loss, entropy = policy_gradient(logits[:-1], rollout.actions, credit)
+        policy_loss, entropy = policy_gradient(rollout.logits, rollout.actions, credit)
         value_loss = torch.nn.functional.mse_loss(values[:-1], values[:-1].detach() + credit)
 
         loss = policy_loss + settings.value_weight * value_loss - settings.entropy * entropy

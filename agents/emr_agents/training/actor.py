@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from emr_agents.networks import EMRNetwork, Tensors, as_tensors
+from emr_agents.networks import EMRNetwork, as_tensors
 from emr_agents.networks.network import sample
 from emr_gym import StreamingQAVectorEnv
 
@@ -14,22 +14,16 @@ from emr_gym import StreamingQAVectorEnv
 class Step(NamedTuple):
     """One step of every environment or, from `stack`, several with a first axis of time."""
 
-    observation: Tensors
     starts: Tensor
+    logits: Tensor
+    pooled: Tensor
     actions: Tensor
     rewards: Tensor
     ends: Tensor
 
 
 def stack(steps: list[Step]) -> Step:
-    observations, *rest = zip(*steps, strict=True)
-    observation = {name: torch.stack([each[name] for each in observations]) for name in observations[0]}
-    return Step(observation, *map(torch.stack, rest))
-
-
-def flat(observation: Tensors) -> Tensors:
-    """Joins the axes of time and batch."""
-    return {name: tensor.flatten(0, 1) for name, tensor in observation.items()}
+    return Step(*map(torch.stack, zip(*steps, strict=True)))
 
 
 class Actor:
@@ -49,11 +43,11 @@ class Actor:
         self.starts = torch.ones(self.envs.num_envs, dtype=torch.bool, device=self.network.device)
         self._returns = np.zeros(self.envs.num_envs)
 
-    @torch.no_grad()
     def step(self, greedy: bool = False) -> Step:
+        """The network's outputs keep their graph, so that learning needs no second pass."""
         before, starts, device = self.observation, self.starts, self.network.device
-        logits, _ = self.network(before)
-        actions = logits.argmax(-1) if greedy else sample(logits, self._generator)
+        logits, pooled = self.network(before)
+        actions = logits.argmax(-1) if greedy else sample(logits.detach(), self._generator)
         observation, rewards, ended, _, _ = self.envs.step(actions.cpu().numpy())
         self._returns += rewards
         self.finished += self._returns[ended].tolist()
@@ -61,4 +55,6 @@ class Actor:
         self.observation, self.starts = as_tensors(observation, device), torch.as_tensor(ended, device=device)
         if self.network.needs_usage:
             self.observation["usage"] = self.network.carry(before, actions) * ~self.starts[:, None]
-        return Step(before, starts, actions, torch.as_tensor(rewards, dtype=torch.float32, device=device), self.starts)
+        return Step(
+            starts, logits, pooled, actions, torch.as_tensor(rewards, dtype=torch.float32, device=device), self.starts
+        )

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from emr_agents.networks.memory import NEVER
-from emr_agents.training.actor import Actor, flat, stack
+from emr_agents.training.actor import Actor, stack
 from emr_agents.training.learner import Learner
 
 
@@ -18,7 +18,7 @@ class Imitation(Learner):
         for _ in range(self.settings.rollout):
             worth.append(torch.as_tensor(actor.envs.hindsight()))
             steps.append(actor.step(greedy=True))
-        logits, _ = actor.network(flat(stack(steps).observation))
+        logits = stack(steps).logits.flatten(0, 1)
         needed = (torch.cat(worth) > 0).to(logits)
         evictable = logits > NEVER
         loss = torch.nn.functional.binary_cross_entropy_with_logits(-logits[evictable], needed[evictable])

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from emr_agents.training.actor import Actor, Step, stack
+from emr_agents.training.actor import Actor, stack
 from emr_agents.training.learner import Learner
 from emr_agents.training.objectives import discounted, policy_gradient
 
@@ -17,23 +17,25 @@ class Reinforce(Learner):
     name = "reinforce"
 
     def play(self, actor: Actor) -> tuple[Tensor, int, dict[str, float]]:
-        if self.settings.immediate:
-            rollout = stack([actor.step() for _ in range(self.settings.rollout)])
-            credit, counted = rollout.rewards, torch.ones_like(rollout.ends)
-        else:
-            rollout, counted = _one_episode_each(actor)
-            credit = discounted(rollout.rewards, self.settings.gamma * ~rollout.ends)
-        logits, _ = actor.network({name: tensor[counted] for name, tensor in rollout.observation.items()})
-        policy_loss, entropy = policy_gradient(logits, rollout.actions[counted], credit[counted])
+        logits, actions, credit = self._steps(actor) if self.settings.immediate else self._episodes(actor)
+        policy_loss, entropy = policy_gradient(logits, actions, credit)
         figures = {"policy_loss": policy_loss.item(), "entropy": entropy.item()}
-        return policy_loss - self.settings.entropy * entropy, len(logits), figures
+        return policy_loss - self.settings.entropy * entropy, actions.numel(), figures
 
+    def _steps(self, actor: Actor) -> tuple[Tensor, Tensor, Tensor]:
+        rollout = stack([actor.step() for _ in range(self.settings.rollout)])
+        return rollout.logits, rollout.actions, rollout.rewards
 
-def _one_episode_each(actor: Actor) -> tuple[Step, Tensor]:
-    """Plays until every environment has ended once. Also returns which steps belong to those first episodes."""
-    actor.reset()
-    steps, running = [], [actor.starts]
-    while running[-1].any():
-        steps.append(actor.step())
-        running.append(running[-1] & ~steps[-1].ends)
-    return stack(steps), torch.stack(running[:-1])
+    def _episodes(self, actor: Actor) -> tuple[Tensor, Tensor, Tensor]:
+        """One whole episode in each environment. What an early finisher plays after it does not count."""
+        actor.reset()
+        seen, steps, running = [], [], [actor.starts]
+        with torch.no_grad():
+            while running[-1].any():
+                seen.append({name: tensor[running[-1]] for name, tensor in actor.observation.items()})
+                steps.append(actor.step())
+                running.append(running[-1] & ~steps[-1].ends)
+        rollout, counted = stack(steps), torch.stack(running[:-1])
+        logits, _ = actor.network({name: torch.cat([each[name] for each in seen]) for name in seen[0]})
+        returns = discounted(rollout.rewards, self.settings.gamma * ~rollout.ends)
+        return logits, rollout.actions[counted], returns[counted]

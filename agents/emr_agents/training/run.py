@@ -106,7 +106,7 @@ def _trainer(env: str | Task, plan: Plan, device: str) -> Any:
     else:
         from emr_agents.sb3.trainer import SB3Trainer
 
-        make = partial(SB3Trainer, plan.algo)
+        make = partial(SB3Trainer, str(plan.algo))
     arguments = {"shard": (distributed.rank(), distributed.ranks()), "device": device} | plan.arguments
     return make(plan.network, env, arguments, seed=plan.seed, device=device, **settings)
 

@@ -25,7 +25,7 @@ def position_weights(ids: np.ndarray, width: int) -> np.ndarray:
     return weights.astype(np.float32)
 
 
-def attend(query: Any, memory: Sequence[Any], embeddings: Any, weigh: Callable[[Any], Any]) -> Any:
+def attend(query: Any, memory: Sequence[Any], embeddings: Any, weigh: Callable[[Any], Any], einsum: Any) -> Any:
     """Scores every word as the answer.
 
     Tying is adjacent: of the HOPS + 1 tables, hop h takes its keys from h and its values from h + 1.
@@ -33,13 +33,14 @@ def attend(query: Any, memory: Sequence[Any], embeddings: Any, weigh: Callable[[
 
     Args:
         query: (batch, width).
-        memory: For each table, (batch, slots, width), with the temporal encoding added.
+        memory: For each table, (slots, batch, width), with the temporal encoding added.
         embeddings: (tables, words, width).
-        weigh: From matches (batch, slots) to attention.
+        weigh: From matches (slots, batch) to attention.
+        einsum: NumPy's or torch's.
     """
     for hop in range(HOPS):
-        attention = weigh((memory[hop] @ query[:, :, None])[:, :, 0])
-        query = query + (attention[:, None] @ memory[hop + 1])[:, 0]
+        attention = weigh(einsum("sbw,bw->sb", memory[hop], query))
+        query = query + einsum("sb,sbw->bw", attention, memory[hop + 1])
     return query @ embeddings[-1].T
 
 
@@ -54,21 +55,19 @@ class MemN2N(WordLevel):
 
     def answer(self, questions: Sequence[str], memories: Sequence[Sequence[str]]) -> list[str]:
         sizes = np.fromiter(map(len, memories), np.intp, len(memories))
-        rows = self._rows_of([*questions, *chain.from_iterable(map(reversed, memories))])
-        ranks = np.arange(sizes.max(initial=1))
-        present = ranks < sizes[:, None]
-        slots = np.zeros(present.shape, np.intp)
-        slots[present] = rows[len(questions) :]
-        memory = self._sentences.take(slots, 1)
-        memory += self._times.take(ranks, 1, mode="clip")[:, None]
-        offset = np.where(present, np.float32(0), np.float32(_ABSENT))
+        rows = self._rows_of([*questions, *chain.from_iterable(memories)])
+        ranks = np.arange(sizes.max(initial=1))[:, None]
+        present = ranks < sizes
+        memory = self._sentences.take(rows.take(sizes.cumsum() + (len(sizes) - 1) - ranks, mode="clip"), 1)
+        memory += self._times.take(ranks, 1, mode="clip")
 
         def softmax(matches: np.ndarray) -> np.ndarray:
-            matches += offset
-            weights: np.ndarray = np.exp(matches - matches.max(1, keepdims=True))
-            return weights * present / weights.sum(1, keepdims=True)
+            matches = np.where(present, matches, _ABSENT)
+            weights: np.ndarray = np.exp(matches - matches.max(0))
+            return weights * present / weights.sum(0)
 
-        scores = attend(self._sentences[0].take(rows[: len(questions)], 0), list(memory), self._embeddings, softmax)
+        query = self._sentences[0].take(rows[: len(sizes)], 0)
+        scores = attend(query, list(memory), self._embeddings, softmax, np.einsum)
         return [self.vocabulary.words[best] for best in scores[:, 1:].argmax(1).tolist()]
 
     def encode(self, items: Sequence[str]) -> np.ndarray:
@@ -93,4 +92,4 @@ class MemN2N(WordLevel):
 
     def _forget(self) -> None:
         self._rows: dict[str, int] = {}
-        self._sentences = self._embeddings[:, :0]
+        self._sentences: np.ndarray = self._embeddings[:, :0]

@@ -31,7 +31,9 @@ class Bilinear(nn.Module):
 
     def __init__(self, words: int, width: int) -> None:
         super().__init__()
-        self.question, self.support, self.candidate = (nn.EmbeddingBag(words, width, mode="sum", padding_idx=0) for _ in range(3))
+        self.question, self.support, self.candidate = (
+            nn.EmbeddingBag(words, width, mode="sum", padding_idx=0) for _ in range(3)
+        )
         for table in self.parameters():
             nn.init.normal_(table, std=0.01)
 

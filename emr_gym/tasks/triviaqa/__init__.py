@@ -39,7 +39,11 @@ def load(
         per_page: Give each page a stream, and so a memory, of its own.
     """
     check_choice("domain", domain, DOMAINS)
-    for name, flag in {"plain_text": plain_text, "train_needs_answer": train_needs_answer, "per_page": per_page}.items():
+    for name, flag in {
+        "plain_text": plain_text,
+        "train_needs_answer": train_needs_answer,
+        "per_page": per_page,
+    }.items():
         check_choice(name, flag, (True, False))
     if train_page_words is not None:
         check_count("train_page_words", train_page_words)

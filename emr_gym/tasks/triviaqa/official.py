@@ -52,7 +52,7 @@ def _entries(path: Path) -> list[Entry]:
 
 def _find_pages(pages: set[str], evidence: Path) -> dict[str, str]:
     """Each page's file. Unpacking on another system may have changed its case, accents or punctuation."""
-    present = set()
+    present: set[str] = set()
     for top in {page.partition("/")[0] for page in pages}:
         for folder, _, names in os.walk(evidence / top, followlinks=True):
             prefix = Path(folder).relative_to(evidence).as_posix()

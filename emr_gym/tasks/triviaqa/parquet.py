@@ -65,7 +65,7 @@ def _names(row: dict[str, Any]) -> list[str]:
 
 
 def _pages(shard: Path, group: int) -> list[tuple[str, str]]:
-    pages = {}
+    pages: dict[str, str] = {}
     with _opened(shard) as file:
         for row in file.read_row_group(group, _NAMES + _TEXTS).to_pylist():
             texts = [text for column, field in _PAGE_COLUMNS.values() for text in row[column][field]]

@@ -37,7 +37,10 @@ def tell(rng: Random, difficulty: int, questions: str) -> Story:
     for told in range(1, STATEMENTS + 1):
         story.act_at_random(("move", "take", "drop") if questions == "actor+object" else ("move",))
         people = story.recent(WORLD.people, difficulty)
-        facts = [*map(story.where_is_person, people), *map(story.where_is_object, story.recent(WORLD.objects, difficulty))]
+        facts = [
+            *map(story.where_is_person, people),
+            *map(story.where_is_object, story.recent(WORLD.objects, difficulty)),
+        ]
         if questions != "actor-no-before":
             facts += map(story.where_was_person, people)
         if any(facts):

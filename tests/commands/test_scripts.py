@@ -1,0 +1,49 @@
+"""Every example runs as written, and the benchmark scripts at a small size."""
+
+import json
+import re
+import sys
+from pathlib import Path
+
+import pytest
+from commandline import run
+
+ROOT = Path(__file__).parents[2]
+EXAMPLES = {
+    "step_by_hand.py": ([], r"Mean F1: 0\.[1-9]"),
+    "compare_baselines.py": ([], r"most_numbers +20 +\d+\.\d.*\nhindsight \* +20 +100\.0"),
+    "train_sb3.py": ([2048], r"ppo_triviaqa\.zip +20 +\d+\.\d"),
+    "train_a3c.py": ([2048], r"a3c_babi\.safetensors +10 +\d+\.\d"),
+}
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
+def test_example(path, tmp_path):
+    arguments, expected = EXAMPLES[path.name]
+    status, out, err = run(sys.executable, path, *arguments, cwd=tmp_path)
+    assert status == 0, err
+    assert re.search(expected, out)
+
+
+def result_of(script, tmp_path, *arguments):
+    status, _, err = run(sys.executable, ROOT / "benchmarks" / script, "--out", tmp_path / "out.json", *arguments)
+    assert status == 0, err
+    return json.loads((tmp_path / "out.json").read_text())["rows"]
+
+
+def test_the_simulated_world_table_needs_time_and_a_second_hop(tmp_path):
+    rows = result_of("simworld.py", tmp_path, "--updates", 60)
+    hardest = [row[-1]["mean"] for name, row in rows.items() if name.startswith("MemNN")]
+    assert hardest[0] < hardest[1] < hardest[2]
+
+
+def test_hashing_scores_fewer_candidates(tmp_path):
+    rows = result_of("hashing.py", tmp_path, "--triples", 5000, "--updates", 60, "--questions", 100, "--clusters", 200)
+    none, word, cluster = rows[1::2]
+    assert none["candidates"] == 5000 > cluster["candidates"] > word["candidates"]
+    assert none["accuracy"]["mean"] > word["accuracy"]["mean"]
+
+
+def test_the_gpu_benchmark_runs_with_the_cpu_as_its_device(tmp_path):
+    rows = result_of("gpu.py", tmp_path, "--device", "cpu", "--questions", 1, "--seconds", 0.5)
+    assert [row["unit"] for row in rows] == ["answers/s"] * 2 + ["decisions/s"] * 2
