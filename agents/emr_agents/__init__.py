@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from emr_agents.catalog import make_policy
 from emr_agents.evaluation import benchmark, format_report
+from emr_agents.preparing import prepare
 from emr_agents.rules import Candidates, Rule
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ __all__ = [
     "benchmark",
     "format_report",
     "make_policy",
+    "prepare",
     "train",
     "train_solver",
 ]

@@ -9,7 +9,11 @@ from emr_agents.rules import RULES, RulePolicy
 from emr_gym import plugins
 from emr_gym.errors import ArgumentError
 
-POLICIES = {name: inspect.getdoc(rule) or "" for name, rule in RULES.items()}
+POLICIES = {name: inspect.getdoc(rule) or "" for name, rule in RULES.items()} | {
+    "pretrained": "The network shipped for the task. Simulated worlds only.",
+}
+PRETRAINED = Path(__file__).parent / "pretrained"
+_SHIPPED_FOR = {"bAbI": "babi", "bAbI Noisy": "noisy", "SimWorld": "simworld"}
 
 
 def make_policy(policy: Any, env: Any = None, *, seed: int | None = None, device: str = "cpu") -> Any:
@@ -36,8 +40,8 @@ def _look_up(name: str, env: Any, device: str) -> Any:
         return RULES[name]
     if plugins.is_reference(name):
         return plugins.resolve(name)
-    path = Path(name).expanduser()
-    if not path.exists():
+    path = _shipped(env) if name == "pretrained" else Path(name).expanduser()
+    if not name or not path.exists():
         raise ArgumentError(
             f"Unknown policy {name!r}. Use a checkpoint's path, module:object, or one of: {', '.join(POLICIES)}."
         )
@@ -51,3 +55,12 @@ def _look_up(name: str, env: Any, device: str) -> Any:
     if env is not None:
         checkpoint.check_fits(EnvAccess(env).attribute("encoder_name"))
     return checkpoint.policy(device)
+
+
+def _shipped(env: Any) -> Path:
+    if env is None:
+        raise ArgumentError("The policy pretrained must be made with its environment.")
+    task = EnvAccess(env).attribute("task").name
+    if task not in _SHIPPED_FOR:
+        raise ArgumentError(f"No policy is shipped for {task}. Train one with `emr train`, and give its folder.")
+    return PRETRAINED / f"{_SHIPPED_FOR[task]}.safetensors"

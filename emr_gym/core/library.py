@@ -71,9 +71,7 @@ class Library:
     def __init__(self, task: Task, view: View) -> None:
         self.task, self.view = task, view
         self._episodes: LRUCache[int, Episode] = LRUCache(_HELD_BYTES, getsizeof=attrgetter("held_bytes"))
-        self.folder = None
-        if view.cache_key:
-            self.folder = cache_dir() / f"encodings-v{CACHE_VERSION}" / digest(view.cache_key)
+        self.folder = cache_dir() / f"encodings-v{CACHE_VERSION}" / digest(view.cache_key or "")
 
     @classmethod
     def shared(cls, task: Task, view: View) -> "Library":
@@ -92,6 +90,19 @@ class Library:
                 self._episodes[index] = episode
             return episode
 
+    def fill(self, index: int) -> bool:
+        """Puts a stream in the disk cache. Returns False if it was there already."""
+        stream = self.task.streams[index]
+        path = self._path(stream)
+        if missing := not path.exists():
+            self._store(stream, path)
+        return missing
+
+    def _path(self, stream: Stream) -> Path:
+        settings = self.task.surface_features, self.task.item_words
+        content = json.dumps([list(stream.items), list(stream.page_starts), settings])
+        return self.folder / f"{digest(content)}.safetensors"
+
     def _prepare(self, index: int) -> Episode:
         stream = self.task.streams[index]
         _check(stream)
@@ -99,21 +110,14 @@ class Library:
         held = sum(_BYTES_PER_QUESTION + _BYTES_PER_PROOF * len(q.proofs or ()) for q in questions)
         arrays: Callable[[], Arrays]
         items: Callable[[], Sequence[str]]
-        if self.folder:
-            content = json.dumps([list(stream.items), list(stream.page_starts), self._settings])
-            path = self.folder / f"{digest(content)}.safetensors"
-            if not path.exists():
-                self._store(stream, path)
+        if self.view.cache_key:
+            path = self._path(stream)
             arrays, items = partial(self._read, index, path), partial(_TextOnDemand, self.task.streams, index, length)
         else:
             encoded, text = self._encode(stream), stream.items
             held += sum(array.nbytes for array in encoded.values()) + sum(map(len, text))
             arrays, items = lambda: encoded, lambda: text
         return Episode(index, stream.id, length, questions, into_rounds(questions, length), arrays, items, held)
-
-    @property
-    def _settings(self) -> tuple[bool, int]:
-        return self.task.surface_features, self.task.item_words
 
     def _encode(self, stream: Stream) -> Arrays:
         for position, item in enumerate(stream.items):
@@ -133,7 +137,7 @@ class Library:
     def _read(self, index: int, path: Path) -> Arrays:
         try:
             return load_file(path)
-        except (FileNotFoundError, SafetensorError):  # The cache may be cleared or cut short at any time.
+        except (FileNotFoundError, SafetensorError):  # Not made yet, or since cleared or cut short.
             return self._store(self.task.streams[index], path)
 
 

@@ -81,8 +81,8 @@ class Setup:
             solver=given.solver or self.task.solver,
             encoder=encoder,
         )
-        self._shard = range(given.shard[0], len(self.task.streams), given.shard[1])
-        if not self._shard:
+        self.shard = range(given.shard[0], len(self.task.streams), given.shard[1])
+        if not self.shard:
             raise DataError(f"The {self.task.split!r} split has no streams here. Use more data or another split.")
         self.encoder = load_encoder(encoder, given.device)
         self.solver = self.load_solver() if given.score == "solver" else None
@@ -131,7 +131,7 @@ class Setup:
 
     def _draw(self, rng: np.random.Generator) -> Episode:
         for _ in range(_DRAWS):
-            episode = self.library[self._shard[int(rng.random() * len(self._shard))]]
+            episode = self.library[self.shard[int(rng.random() * len(self.shard))]]
             if episode.questions:
                 return episode
         raise DataError(f"None of {_DRAWS} streams drawn has a question. Check the data and the task's options.")

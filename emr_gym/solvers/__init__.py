@@ -20,7 +20,11 @@ class Answer(NamedTuple):
 
 
 class Solver(Protocol):
-    """A frozen question answerer. An optional `name` identifies it in reports."""
+    """A frozen question answerer.
+
+    Optional members: `name`, for reports; and `cache_key`, a string that changes whenever its answers
+    do, which lets an interrupted benchmark go on from those it has.
+    """
 
     def answer(self, questions: Sequence[str], memories: Sequence[Sequence[str]]) -> Sequence[str | Answer]:
         """Answers each question from its memory, whose items come oldest first. A memory may be empty."""

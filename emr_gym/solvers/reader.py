@@ -50,6 +50,7 @@ class Reader:
     ) -> None:
         model = Pretrained.find(spec)
         self.name = str(model)
+        self.cache_key = f"{model}/{precision}"
         self._tokenizer = model.tokenizer()
         self._model, missing = model.model("AutoModelForQuestionAnswering", device, precision)
         if missing:

@@ -77,6 +77,34 @@ def test_a_seed_repeats_and_the_fingerprint_follows_the_data():
     assert reports[0]["data"]["fingerprint"] != reports[2]["data"]["fingerprint"]
 
 
+def test_several_policies_form_one_row_with_their_spread():
+    report = benchmark(NEEDLES, ["fifo,toys:keep_a", ["lifo", "hindsight"]])
+    named, listed = report["results"]
+    assert (named["policy"], named["runs"], named["metrics"]["f1"]) == ("fifo,toys:keep_a", 2, 62.5)
+    assert named["spread"]["f1"] == pytest.approx(75 / 2**0.5, abs=0.01)
+    assert (listed["policy"], listed["labels"]) == ("lifo,hindsight", "sees the questions")
+    assert "±53.0" in emr_agents.format_report(report)
+
+
+def test_an_interrupted_benchmark_goes_on_from_the_answers_it_had():
+    class Costly(Lookup):
+        cache_key = "costly"
+        stop_at = None
+
+        def answer(self, questions, memories):
+            if len(self.calls) == self.stop_at:
+                raise KeyboardInterrupt
+            return super().answer(questions, memories)
+
+    whole, interrupted, resumed = Costly(), Costly(), Costly()
+    expected = benchmark(NEEDLES, solver=whole)
+    interrupted.stop_at = 3
+    with pytest.raises(KeyboardInterrupt):
+        benchmark(NEEDLES, solver=interrupted)
+    assert benchmark(NEEDLES, solver=resumed) == expected
+    assert interrupted.calls + resumed.calls == whole.calls
+
+
 def test_mistakes_are_caught_before_any_work(tmp_path):
     solver = Lookup()
     for options, message in [

@@ -13,7 +13,7 @@ def add_to(commands: Any) -> None:
     add(
         "--policy",
         action="append",
-        help="a name, a checkpoint or module:object; repeatable (default: fifo lifo uniform)",
+        help="a name, a checkpoint or module:object; repeatable; a,b,c is one row (default: fifo, lifo and uniform)",
     )
     add("--memory-size", type=int, action="append", metavar="N", help="slots; repeatable (default: the task's)")
     add("--limit", type=int, help="ask a seeded sample of this many questions")

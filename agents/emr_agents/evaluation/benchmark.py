@@ -2,16 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from emr_agents.envs import make_vector
-from emr_agents.evaluation.intervals import interval, resampled_means
-from emr_agents.evaluation.testbed import Result, Testbed
+from emr_agents.evaluation.journal import Journal
+from emr_agents.evaluation.rows import Row, Run
+from emr_agents.evaluation.testbed import Testbed
 from emr_agents.versions import versions
 from emr_gym import Task
 from emr_gym.errors import ArgumentError, check_count
@@ -35,8 +32,10 @@ def benchmark(
 ) -> dict[str, Any]:
     """Asks every policy the same questions, each exactly once, and returns the report.
 
+    If it is interrupted, the same call goes on from the reader's answers so far.
+
     Args:
-        policies: Anything that `make_policy` takes.
+        policies: Anything that `make_policy` takes. A list of them, or names joined by commas, forms one row.
         limit: Ask a seeded sample of this many questions.
         json_path: Where to write the report.
         questions_path: Where to write each question's answer and marks, as JSON Lines.
@@ -49,17 +48,24 @@ def benchmark(
     for path in filter(None, (json_path, questions_path)):
         check_writable(Path(path))
     setup = make_vector(env, 1, **{"split": "report"} | arguments).setup
-    testbed = Testbed(setup, limit, seed, progress)
+    key = getattr(setup.solver, "cache_key", None)
+    journal = Journal(setup.solver, key) if setup.solver and key else None
+    testbed = Testbed(setup, limit, seed, progress, journal)
     policies = [policies] if isinstance(policies, str) else policies or DEFAULT_POLICIES
     sizes = list(dict.fromkeys(memory_sizes or [setup.memory_size]))
     # All are made before any is run, so that a wrong name fails at once.
-    entrants = [(_name(given), size, *testbed.prepare(given, size)) for size in sizes for given in policies]
+    entrants = [
+        (_name(given), size, [(_name(member), *testbed.prepare(member, size)) for member in _members(given)])
+        for size in sizes
+        for given in policies
+    ]
 
-    rows = []
-    for name, size, policy, envs in entrants:
-        memories = testbed.play(policy, envs, f"{name}, N={size},")
-        rows.append(Row(name, size, testbed.mark(memories, f"{name}, N={size},"), policy))
-    floor = Row("no memory", 0, testbed.floor(memories))
+    rows = [Row(name, size, []) for name, size, _ in entrants]
+    for row, (_, size, members) in zip(rows, entrants, strict=True):
+        for name, policy, envs in members:
+            memories = testbed.play(policy, envs, f"{name}, N={size},")
+            row.runs.append(Run(name, policy, testbed.mark(memories, f"{name}, N={size},")))
+    floor = Row("no memory", 0, [Run("no memory", None, testbed.floor(memories))])
 
     task = setup.task
     report = {
@@ -78,73 +84,27 @@ def benchmark(
             "caveat": task.caveat,
         },
         "results": [row.summary(rows) for row in rows],
-        "floor": floor.summary([]),
+        "floor": floor.summary(),
         "versions": versions(),
     }
     if json_path:
         write_atomically(Path(json_path), json.dumps(report, indent=1, default=repr).encode() + b"\n")
     if questions_path:
-        write_atomically(Path(questions_path), "".join(line for row in rows for line in row.lines()).encode())
+        lines = (json.dumps({"version": VERSION} | record) + "\n" for row in rows for record in row.questions())
+        write_atomically(Path(questions_path), "".join(lines).encode())
+    if journal:
+        journal.discard()
     return report
 
 
-@dataclass
-class Row:
-    """One policy at one memory size."""
-
-    name: str
-    memory_size: int
-    results: list[Result]
-    policy: Any = None
-
-    @cached_property
-    def _percentages(self) -> np.ndarray:
-        return 100 * np.array([list(result.metrics.values()) for result in self.results])
-
-    @cached_property
-    def _resampled(self) -> np.ndarray:
-        return resampled_means(self._percentages, [result.stream for result in self.results])
-
-    def summary(self, rows: Sequence["Row"]) -> dict[str, Any]:
-        rivals = [row for row in rows if row is not self and row.memory_size == self.memory_size]
-        training = getattr(self.policy, "training", None)
-        return {
-            "policy": self.name,
-            "memory_size": self.memory_size,
-            "questions": len(self.results),
-            **self._estimates(self._percentages, self._resampled),
-            "labels": getattr(self.policy, "labels", None),
-            "training": training if isinstance(training, dict) and training else None,
-            "differences": {
-                row.name: self._estimates(self._percentages - row._percentages, self._resampled - row._resampled)
-                for row in rivals
-            },
-        }
-
-    def _estimates(self, values: np.ndarray, resampled: np.ndarray) -> dict[str, Any]:
-        names = list(self.results[0].metrics)
-        return {
-            "metrics": {name: round(float(mean), 2) for name, mean in zip(names, values.mean(0), strict=True)},
-            "ci95": {name: interval(column) for name, column in zip(names, resampled.T, strict=True)},
-        }
-
-    def lines(self) -> list[str]:
-        records = (
-            {
-                "version": VERSION,
-                "policy": self.name,
-                "memory_size": self.memory_size,
-                "id": result.question.id,
-                "question": result.question.text,
-                "answers": list(result.question.answers),
-                "answer": result.answer,
-                "kept": list(result.kept),
-                "metrics": {name: 100 * value for name, value in result.metrics.items()},
-            }
-            for result in self.results
-        )
-        return [json.dumps(record) + "\n" for record in records]
+def _members(policy: Any) -> list[Any]:
+    """A row's policies: those of a list, or of a name with commas that is not itself a path."""
+    if isinstance(policy, str) and not Path(policy).exists():
+        return policy.split(",")
+    return list(policy) if isinstance(policy, list | tuple) else [policy]
 
 
 def _name(policy: Any) -> str:
+    if isinstance(policy, list | tuple):
+        return ",".join(map(_name, policy))
     return str(policy) if isinstance(policy, str | Path) else getattr(policy, "__name__", type(policy).__name__)

@@ -30,6 +30,7 @@ def format_report(report: Mapping[str, Any]) -> str:
         *align(table),
         "",
         "Percent, with 95% intervals over streams. Differences are paired.",
+        *(["± is the standard deviation between a row's checkpoints."] if any(row["spread"] for row in rows) else []),
         *(f"{'*' * (number + 1)} {label}" for number, label in enumerate(labels)),
         *filter(None, [data["caveat"]]),
     ]
@@ -45,7 +46,8 @@ def reference(rows: Sequence[Mapping[str, Any]], memory_size: int, metric: str) 
 
 def estimate(row: Mapping[str, Any], metric: str, sign: str = "") -> str:
     low, high = row["ci95"][metric]
-    return f"{row['metrics'][metric]:{sign}5.1f} [{low:{sign}.1f}, {high:{sign}.1f}]"
+    spread = f" ±{row['spread'][metric]:.1f}" if row.get("spread") else ""
+    return f"{row['metrics'][metric]:{sign}5.1f} [{low:{sign}.1f}, {high:{sign}.1f}]{spread}"
 
 
 def align(table: Sequence[Sequence[str]]) -> list[str]:

@@ -12,7 +12,7 @@ import numpy as np
 from emr_agents.catalog import make_policy
 from emr_agents.envs import make_vector
 from emr_agents.progress import progress_bar
-from emr_gym import Asked, Question, Stream, StreamingQAVectorEnv, Task
+from emr_gym import Asked, Question, Solver, Stream, StreamingQAVectorEnv, Task
 from emr_gym.envs.settings import Setup
 from emr_gym.errors import ArgumentError, DataError, check_count
 from emr_gym.solvers import solve
@@ -47,9 +47,15 @@ class Testbed:
     A policy plays first, with no solver. The memories that it leaves are then answered in batches.
     """
 
-    __test__ = False
-
-    def __init__(self, setup: Setup, limit: int | None = None, seed: int = 0, progress: bool = False) -> None:
+    def __init__(
+        self,
+        setup: Setup,
+        limit: int | None = None,
+        seed: int = 0,
+        progress: bool = False,
+        solver: Solver | None = None,
+    ) -> None:
+        self._solver = solver or setup.solver
         self.setup, self.seed, self._progress = setup, seed, progress
         self.task = _select(setup.task, limit, seed)
 
@@ -139,7 +145,7 @@ class Testbed:
         return [[items[stream][position] for position in asked.kept] for stream, asked in memories]
 
     def _answer(self, memories: Sequence[Kept], label: str) -> Iterator[Result]:
-        solver = self.setup.solver
+        solver = self._solver
         if solver is None:
             yield from (Result(a.question, s, a.kept, None, 0.0, {"evidence": a.evidence}) for s, a in memories)
             return

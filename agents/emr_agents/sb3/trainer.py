@@ -105,6 +105,10 @@ class _Reporter(BaseCallback):
         self._returns += [info["episode"]["r"] for info in self.locals["infos"] if info]
         return self._goes_on
 
+    def _on_rollout_end(self) -> None:
+        model: Any = self.model
+        model.ent_coef = self._trainer.settings.entropy * max(1 - model.num_timesteps / model._total_timesteps, 0.0)
+
     def _on_rollout_start(self) -> None:
         figures = {name.removeprefix("train/"): float(value) for name, value in self.logger.name_to_value.items()}
         if figures:

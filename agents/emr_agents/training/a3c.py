@@ -18,7 +18,7 @@ class A3C(Learner):
     name = "a3c"
     recurrent = True
 
-    def play(self, actor: Actor) -> tuple[Tensor, int, dict[str, float]]:
+    def play(self, actor: Actor, entropy_weight: float) -> tuple[Tensor, int, dict[str, float]]:
         settings, network = self.settings, actor.network
 
         # Play n steps in every environment.
@@ -36,6 +36,6 @@ class A3C(Learner):
         policy_loss, entropy = policy_gradient(rollout.logits, rollout.actions, credit)
         value_loss = torch.nn.functional.mse_loss(values[:-1], values[:-1].detach() + credit)
 
-        loss = policy_loss + settings.value_weight * value_loss - settings.entropy * entropy
+        loss = policy_loss + settings.value_weight * value_loss - entropy_weight * entropy
         figures = {"policy_loss": policy_loss.item(), "value_loss": value_loss.item(), "entropy": entropy.item()}
         return loss, rollout.actions.numel(), figures

@@ -16,7 +16,7 @@ class Hyperparameters:
         envs: Environments in a batch; for the native algorithms, in each worker's.
         rollout: Steps of each environment between updates.
         workers: Processes that update the shared model without waiting. Native algorithms only.
-        learning_rate: Adam's at the start. It falls linearly to 0.
+        learning_rate, entropy: Adam's rate and the entropy bonus at the start. Both fall linearly to 0.
         epochs, batch_size: PPO's passes over a rollout, and the decisions in each of its gradient steps.
         immediate: Whether REINFORCE credits an action with its own step's reward alone.
     """

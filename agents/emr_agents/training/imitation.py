@@ -13,7 +13,7 @@ class Imitation(Learner):
 
     name = "imitation"
 
-    def play(self, actor: Actor) -> tuple[Tensor, int, dict[str, float]]:
+    def play(self, actor: Actor, entropy_weight: float) -> tuple[Tensor, int, dict[str, float]]:
         steps, worth = [], []
         for _ in range(self.settings.rollout):
             worth.append(torch.as_tensor(actor.envs.hindsight()))

@@ -72,7 +72,7 @@ class Learner(ABC):
         self.num_timesteps = 0
 
     @abstractmethod
-    def play(self, actor: Actor) -> tuple[Tensor, int, dict[str, float]]:
+    def play(self, actor: Actor, entropy_weight: float) -> tuple[Tensor, int, dict[str, float]]:
         """Gathers experience. Returns its loss, its number of decisions, and figures for the log."""
 
     def learn(self, total_timesteps: int, callback: Callback | None = None, reset_num_timesteps: bool = True) -> Self:
@@ -106,12 +106,13 @@ class Learner(ABC):
             for shared, own in pairs:
                 own.data.copy_(shared.data)
                 own.grad = None
-            loss, decisions, figures = self.play(actor)
+            remaining = 1 - steps / goal
+            loss, decisions, figures = self.play(actor, self.settings.entropy * remaining)
             loss.backward()
             distributed.combine_gradients([own for _, own in pairs], self.settings.max_grad_norm)
             for shared, own in pairs:
                 shared.grad = None if own.grad is None else own.grad.cpu()
-            self.optimizer.param_groups[0]["lr"] = rate = self.settings.learning_rate * (1 - steps / goal)
+            self.optimizer.param_groups[0]["lr"] = rate = self.settings.learning_rate * remaining
             self.optimizer.step()
             counts[worker] += distributed.total(decisions)
             steps = begun + int(counts.sum())

@@ -16,11 +16,11 @@ class Reinforce(Learner):
 
     name = "reinforce"
 
-    def play(self, actor: Actor) -> tuple[Tensor, int, dict[str, float]]:
+    def play(self, actor: Actor, entropy_weight: float) -> tuple[Tensor, int, dict[str, float]]:
         logits, actions, credit = self._steps(actor) if self.settings.immediate else self._episodes(actor)
         policy_loss, entropy = policy_gradient(logits, actions, credit)
         figures = {"policy_loss": policy_loss.item(), "entropy": entropy.item()}
-        return policy_loss - self.settings.entropy * entropy, actions.numel(), figures
+        return policy_loss - entropy_weight * entropy, actions.numel(), figures
 
     def _steps(self, actor: Actor) -> tuple[Tensor, Tensor, Tensor]:
         rollout = stack([actor.step() for _ in range(self.settings.rollout)])

@@ -47,6 +47,8 @@ def attend(query: Any, memory: Sequence[Any], embeddings: Any, weigh: Callable[[
 class MemN2N(WordLevel):
     """Time is an item's rank in the memory, from the newest. Ranks beyond the table share its last row."""
 
+    _sentences: np.ndarray
+
     def __init__(self, words: Sequence[str], embeddings: np.ndarray, times: np.ndarray, name: str = "memn2n") -> None:
         self.name = name
         self.vocabulary = Vocabulary(words)
@@ -92,4 +94,4 @@ class MemN2N(WordLevel):
 
     def _forget(self) -> None:
         self._rows: dict[str, int] = {}
-        self._sentences: np.ndarray = self._embeddings[:, :0]
+        self._sentences = self._embeddings[:, :0]

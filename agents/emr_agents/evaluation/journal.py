@@ -1,0 +1,38 @@
+"""The answers that a benchmark has got so far, so that an interrupted one does not ask for them again."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from emr_gym import Answer, Solver
+from emr_gym.solvers import solve
+from emr_gym.storage import cache_dir, digest, write_atomically
+
+VERSION = 1
+
+
+class Journal:
+    """A solver that writes down each batch of another's answers, under the questions and memories asked.
+
+    Playing is cheap and answering is not, so a benchmark goes on by playing again and looking up.
+    A policy that has changed in between leaves other memories, and so gets no stale answer.
+    """
+
+    def __init__(self, solver: Solver, identity: str) -> None:
+        self._solver = solver
+        self._folder = cache_dir() / f"answers-v{VERSION}" / digest(identity)
+        self._used: set[Path] = set()
+
+    def answer(self, questions: Sequence[str], memories: Sequence[Sequence[str]]) -> list[Answer]:
+        path = self._folder / f"{digest(json.dumps([questions, memories]))}.json"
+        self._used.add(path)
+        try:
+            return [Answer(*pair) for pair in json.loads(path.read_bytes())]
+        except (FileNotFoundError, json.JSONDecodeError):
+            answers = solve(self._solver, questions, memories)
+            write_atomically(path, json.dumps(answers).encode(), durable=False)
+            return answers
+
+    def discard(self) -> None:
+        for path in self._used:
+            path.unlink(missing_ok=True)

@@ -1,0 +1,83 @@
+"""A row of a report: one policy at one memory size, or several checkpoints of one recipe."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from emr_agents.evaluation.intervals import interval, resampled_means
+from emr_agents.evaluation.testbed import Result
+
+_TRAINING_FIELDS = ("algo", "network", "seed", "steps", "seconds", "arguments", "init", "curve")
+
+
+@dataclass
+class Run:
+    """One policy's results, question by question."""
+
+    name: str
+    policy: Any
+    results: list[Result]
+
+
+@dataclass
+class Row:
+    """Its figures are means over its runs. Intervals cover the choice of streams, and `spread` that of seeds."""
+
+    name: str
+    memory_size: int
+    runs: list[Run]
+
+    @cached_property
+    def _by_run(self) -> np.ndarray:
+        """Percentages, with the axes (run, question, metric)."""
+        return 100 * np.array([[list(result.metrics.values()) for result in run.results] for run in self.runs])
+
+    @cached_property
+    def _estimate(self) -> np.ndarray:
+        """The means, followed by their resamples."""
+        values = self._by_run.mean(0)
+        return np.vstack([values.mean(0), resampled_means(values, [each.stream for each in self.runs[0].results])])
+
+    def summary(self, rows: Sequence["Row"] = ()) -> dict[str, Any]:
+        rivals = [row for row in rows if row is not self and row.memory_size == self.memory_size]
+        labels = dict.fromkeys(filter(None, (getattr(run.policy, "labels", None) for run in self.runs)))
+        records = [getattr(run.policy, "training", None) for run in self.runs]
+        return {
+            "policy": self.name,
+            "memory_size": self.memory_size,
+            "questions": len(self.runs[0].results),
+            **self._figures(self._estimate),
+            "runs": len(self.runs),
+            "spread": self._named(self._by_run.mean(1).std(0, ddof=1)) if len(self.runs) > 1 else None,
+            "labels": "; ".join(labels) or None,
+            "training": [
+                {name: record[name] for name in _TRAINING_FIELDS if name in record}
+                for record in records
+                if isinstance(record, dict) and "algo" in record
+            ],
+            "differences": {row.name: self._figures(self._estimate - row._estimate) for row in rivals},
+        }
+
+    def questions(self) -> Iterator[dict[str, Any]]:
+        for run in self.runs:
+            for result in run.results:
+                yield {
+                    "policy": run.name,
+                    "memory_size": self.memory_size,
+                    "id": result.question.id,
+                    "question": result.question.text,
+                    "answers": list(result.question.answers),
+                    "answer": result.answer,
+                    "kept": list(result.kept),
+                    "metrics": {name: 100 * value for name, value in result.metrics.items()},
+                }
+
+    def _figures(self, estimate: np.ndarray) -> dict[str, Any]:
+        metrics = self._named(estimate[0])
+        return {"metrics": metrics, "ci95": dict(zip(metrics, map(interval, estimate[1:].T), strict=True))}
+
+    def _named(self, values: np.ndarray) -> dict[str, float]:
+        return dict(zip(self.runs[0].results[0].metrics, values.round(2).tolist(), strict=True))
