@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from common import RESULTS, finish, percent
 
-from emr_agents.solver_training.fitting import minimize
+from emr_agents.solver_training.descent import minimize
 from emr_gym.solvers.memory_networks.hashing import HASHES, Store
 from emr_gym.solvers.memory_networks.memnn import MemNN
 

@@ -12,10 +12,10 @@ from tqdm import tqdm
 
 from emr_agents.envs import load_task
 from emr_agents.solver_training.examples import Examples
-from emr_agents.solver_training.fitting import fit_memnn
+from emr_agents.solver_training.memory_networks import fit_memnn
 from emr_gym import Stream
 from emr_gym.solvers.memory_networks.memnn import MemNN
-from emr_gym.solvers.memory_networks.vocabulary import Vocabulary, words_of
+from emr_gym.solvers.vocabulary import Vocabulary, words_of
 
 COLUMNS = [(1, "actor-no-before"), (1, "actor"), (1, "actor+object"), (5, "actor"), (5, "actor+object")]
 MEMNNS = {"MemNN k = 1": (1, False), "MemNN k = 1, time": (1, True), "MemNN k = 2, time": (2, True)}

@@ -20,6 +20,10 @@ class MissingDataError(EmrGymError, FileNotFoundError):
     """A file or folder is not there."""
 
 
+class MissingExtraError(EmrGymError, ImportError):
+    """An optional library is not installed."""
+
+
 class HubError(EmrGymError, OSError):
     """A model or data set could not be fetched or loaded."""
 

@@ -76,7 +76,8 @@ class Pretrained:
         return cls(name, Path(config).parent.name)
 
     def __str__(self) -> str:
-        return f"{self.name}@{self.commit}"
+        """A folder goes by its last name, so that reports and checkpoints hold no path."""
+        return f"{Path(self.name).name if Path(self.name).is_absolute() else self.name}@{self.commit}"
 
     def file(self, filename: str) -> str:
         from huggingface_hub import hf_hub_download
@@ -88,7 +89,7 @@ class Pretrained:
 
     def tokenizer(self) -> Any:
         """The model's `tokenizers.Tokenizer`, with no padding or truncation of its own."""
-        tokenizer = self._load("AutoTokenizer").backend_tokenizer
+        tokenizer = self.load("AutoTokenizer").backend_tokenizer
         tokenizer.no_padding()
         tokenizer.no_truncation()
         return tokenizer
@@ -97,10 +98,10 @@ class Pretrained:
         """The frozen model, and the names of any weights that its files lack."""
         if device == "cpu" and precision != "float32" and not _cpu_has(precision):
             warnings.warn(f"This CPU has no {precision} instructions, so float32 may be faster.", stacklevel=2)
-        model, report = self._load(auto_class, dtype=precision, output_loading_info=True)
+        model, report = self.load(auto_class, dtype=precision, output_loading_info=True)
         return model.to(device).eval().requires_grad_(False), set(report["missing_keys"])
 
-    def _load(self, auto_class: str, **options: Any) -> Any:
+    def load(self, auto_class: str, **options: Any) -> Any:
         import transformers
 
         revision = None if Path(self.name).is_dir() else self.commit

@@ -1,10 +1,11 @@
-"""Finding a user's own object from the name `module:object`."""
+"""Finding a user's own object from the name `module:object`, and the optional libraries."""
 
+import importlib
 import pkgutil
 import re
 from typing import Any
 
-from emr_gym.errors import ArgumentError
+from emr_gym.errors import ArgumentError, MissingExtraError
 
 _REFERENCE = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")
 
@@ -20,6 +21,13 @@ def resolve(reference: str) -> Any:
         raise ArgumentError(
             f"Cannot import {reference!r}: {error}. Check the name, and that the module is on the Python path."
         ) from error
+
+
+def video_extra(library: str) -> Any:
+    try:
+        return importlib.import_module(library)
+    except ImportError:
+        raise MissingExtraError(f"Video files need {library}. Install it with: pip install 'emr-gym[video]'") from None
 
 
 def instance_with(method: str, given: Any, role: str) -> Any:

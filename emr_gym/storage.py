@@ -3,8 +3,10 @@
 import hashlib
 import json
 import os
+import shutil
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import lru_cache, wraps
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,7 +16,7 @@ import platformdirs
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from emr_gym.errors import ArgumentError, DataError, MissingDataError
+from emr_gym.errors import ArgumentError, DataError, EmrGymError, MissingDataError
 
 T = TypeVar("T")
 Arrays = dict[str, np.ndarray]
@@ -38,6 +40,32 @@ def read_text(path: Path) -> str:
         raise DataError(f"{path} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from None
 
 
+def numbered_lines(path: Path) -> Iterator[tuple[str, str]]:
+    """Each line that is not blank, after the words that say where it is."""
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if line.strip():
+            yield f"{path}, line {number}", line
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise DataError(f"{path} is cut off or is not JSON ({error}). Download it again.") from None
+
+
+@contextmanager
+def fields_of(where: object, data_set: str) -> Iterator[None]:
+    """Turns a missing or mistyped field of a data set's file into an error that says so."""
+    try:
+        yield
+    except EmrGymError:
+        raise
+    except (KeyError, TypeError, AttributeError, ValueError) as error:
+        cause = f"no field {error}" if isinstance(error, KeyError) else error
+        raise DataError(f"{where} is not in {data_set}'s format: {cause}. Use the official file.") from None
+
+
 def check_writable(path: Path) -> None:
     """Fails now, and not after the work whose result is to go there."""
     folder = next(parent for parent in path.absolute().parents if parent.exists())
@@ -58,6 +86,20 @@ def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> Non
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """A folder to fill, which takes the place of `path` only if that succeeds."""
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise ArgumentError(f"{path} exists already. Remove it, or choose another --out.")
+    partial = path.resolve().with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
+    partial.mkdir(parents=True)
+    try:
+        yield partial
+        partial.replace(path.resolve())
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
 
 
 def save_arrays(path: Path, kind: str, version: int, arrays: Arrays, header: Mapping[str, Any]) -> None:

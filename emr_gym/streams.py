@@ -16,6 +16,7 @@ class Question:
         proofs: Sets of item positions, each of which is enough to answer. By default, each
             whole-word occurrence of an answer in the stream is one.
         after: How many items have been placed when it is asked. By default, all of them.
+        category: A benchmark also reports each category on its own.
     """
 
     id: str
@@ -23,6 +24,7 @@ class Question:
     answers: Sequence[str]
     proofs: Sequence[frozenset[int]] | None = None
     after: int | None = None
+    category: str | None = None
 
 
 @dataclass(frozen=True)
@@ -62,9 +64,10 @@ class Task:
     """One split of a data set, with the defaults that belong to it.
 
     Attributes:
-        source: What reports call the data: "files", "sample", "generated" or "custom".
+        source: What reports call the data: "files", "sample", "generated", "synthetic" or "custom".
         item_words: The most words that an item may have.
         metrics: How an answer is marked. `metric` names the one that is paid as reward.
+        memory_metrics: Further figures for reports, from a question and the positions kept for it.
         surface_features: Whether `features` includes the statistics of running text.
         solver: The default solver, or None where the user has to bring one.
         slow_solver: Whether an answer costs as much as thousands of steps. Training's defaults allow for it.
@@ -81,6 +84,7 @@ class Task:
     memory_size: int = 20
     metrics: Mapping[str, Metric] = field(default_factory=SPAN_METRICS.copy)
     metric: str = "f1"
+    memory_metrics: Mapping[str, Callable[[Question, Sequence[int]], float]] = field(default_factory=dict)
     surface_features: bool = True
     encoder: str = "static"
     solver: str | None = "distilbert"
@@ -88,3 +92,12 @@ class Task:
     shared_questions: bool = False
     question_ids: Sequence[Sequence[str]] | None = None
     caveat: str = ""
+
+    @property
+    def has_splits(self) -> bool:
+        """Whether its loader gives other streams under other splits."""
+        return self.split not in ("sample", "all")
+
+    @property
+    def is_video(self) -> bool:
+        return self.encoder == "frames"

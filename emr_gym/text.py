@@ -3,6 +3,13 @@
 import re
 import string
 import unicodedata
+from collections.abc import Sequence
+from random import Random
+from typing import TypeVar
+
+T = TypeVar("T")
+MAX_ITEM_WORDS = 1000
+SHUFFLES = (None, "paragraphs")
 
 # A longer run without spaces counts as several words, so that no item is unbounded.
 _WORD = re.compile(r"\S{1,50}")
@@ -14,8 +21,17 @@ def split_words(text: str) -> list[str]:
     return _WORD.findall(text)
 
 
+def word_spans(text: str) -> list[tuple[int, int]]:
+    return [match.span() for match in _WORD.finditer(text)]
+
+
 def into_items(words: list[str], item_words: int) -> list[str]:
     return [" ".join(words[start : start + item_words]) for start in range(0, len(words), item_words)]
+
+
+def shuffled(paragraphs: Sequence[T], seed: int, name: str) -> list[T]:
+    """An order that depends on the seed and the document's name alone."""
+    return Random(f"{seed}/{name}").sample(paragraphs, len(paragraphs))
 
 
 def plain(text: str) -> str:
@@ -30,4 +46,4 @@ def normalize(text: str) -> str:
 
 def printable(text: str) -> str:
     """Spells out control characters, so that a terminal shows them and does not obey them."""
-    return "".join(ascii(char)[1:-1] if unicodedata.category(char) == "Cc" else char for char in text)
+    return "".join(ascii(char)[1:-1] if unicodedata.category(char) in ("Cc", "Cs") else char for char in text)

@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 from emr_agents.catalog import make_policy
 from emr_agents.evaluation import benchmark, format_report
+from emr_agents.online import OnlineMemory
 from emr_agents.preparing import prepare
+from emr_agents.replay import watch
 from emr_agents.rules import Candidates, Rule
 
 if TYPE_CHECKING:
-    from emr_agents.solver_training import train_solver
+    from emr_agents.solver_training import train_solver, tune_reader
     from emr_agents.training.a3c import A3C
     from emr_agents.training.imitation import Imitation
     from emr_agents.training.reinforce import Reinforce
@@ -19,6 +21,7 @@ __all__ = [
     "A3C",
     "Candidates",
     "Imitation",
+    "OnlineMemory",
     "Reinforce",
     "Rule",
     "benchmark",
@@ -27,6 +30,8 @@ __all__ = [
     "prepare",
     "train",
     "train_solver",
+    "tune_reader",
+    "watch",
 ]
 
 # These load torch, which comparing rules does not need.
@@ -36,6 +41,7 @@ _ON_DEMAND = {
     "Reinforce": "training.reinforce",
     "train": "training.run",
     "train_solver": "solver_training",
+    "tune_reader": "solver_training",
 }
 
 

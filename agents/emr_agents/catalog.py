@@ -1,6 +1,7 @@
 """Policies by name."""
 
 import inspect
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from emr_gym import plugins
 from emr_gym.errors import ArgumentError
 
 POLICIES = {name: inspect.getdoc(rule) or "" for name, rule in RULES.items()} | {
-    "pretrained": "The network shipped for the task. Simulated worlds only.",
+    "pretrained": "The network shipped for the task. On any running text, TriviaQA's.",
 }
 PRETRAINED = Path(__file__).parent / "pretrained"
 _SHIPPED_FOR = {"bAbI": "babi", "bAbI Noisy": "noisy", "SimWorld": "simworld"}
@@ -33,6 +34,26 @@ def make_policy(policy: Any, env: Any = None, *, seed: int | None = None, device
     if callable(policy):
         return RulePolicy(policy, env, seed)
     raise ArgumentError(f"{policy!r} is no policy: it needs a `predict` method, or must be a rule function.")
+
+
+def fit_policy(
+    given: Any, make_envs: Callable[[str], Any], observation: str, seed: int, device: str
+) -> tuple[Any, Any]:
+    """The policy, and batched environments from `make_envs` that show it the observation that it was trained on."""
+    envs = make_envs(observation)
+    policy = make_policy(given, envs, seed=seed, device=device)
+    inner = getattr(policy, "policy", policy)  # A model's own policy.
+    if hasattr(getattr(inner, "network", None), "architecture"):
+        from emr_agents.networks import NetworkPolicy
+
+        policy = inner if isinstance(inner, NetworkPolicy) else NetworkPolicy(inner.network)
+        envs = make_envs(policy.observation)
+        policy.check_fits(envs.single_observation_space)
+    elif getattr(policy, "observation_space", None) not in (None, envs.single_observation_space):
+        raise ArgumentError(
+            f"The policy {given} is tied to another memory size, encoder or task. Use the ones it was made for."
+        )
+    return policy, envs
 
 
 def _look_up(name: str, env: Any, device: str) -> Any:
@@ -60,7 +81,7 @@ def _look_up(name: str, env: Any, device: str) -> Any:
 def _shipped(env: Any) -> Path:
     if env is None:
         raise ArgumentError("The policy pretrained must be made with its environment.")
-    task = EnvAccess(env).attribute("task").name
-    if task not in _SHIPPED_FOR:
-        raise ArgumentError(f"No policy is shipped for {task}. Train one with `emr train`, and give its folder.")
-    return PRETRAINED / f"{_SHIPPED_FOR[task]}.safetensors"
+    task = EnvAccess(env).attribute("task")
+    if not (name := "triviaqa" if task.surface_features else _SHIPPED_FOR.get(task.name)):
+        raise ArgumentError(f"No policy is shipped for {task.name}. Train one with `emr train`, and give its folder.")
+    return PRETRAINED / f"{name}.safetensors"

@@ -30,3 +30,7 @@ class Policy(ABC):
         self, observation: Mapping[str, np.ndarray], state: Any, starts: np.ndarray, deterministic: bool
     ) -> tuple[np.ndarray, Any]:
         """`predict`, always for a batch."""
+
+    def probabilities(self, observation: Mapping[str, np.ndarray], state: Any) -> np.ndarray | None:
+        """For a batch, how likely each candidate is to be evicted. None for a policy that is always certain."""
+        return None

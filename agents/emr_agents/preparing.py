@@ -25,7 +25,7 @@ def prepare(
         splits: By default, those for training, validation and reporting.
     """
     setups = [make_vector(env, 1, **arguments, split=split).setup for split in splits or [None]]
-    if not splits and isinstance(env, str) and setups[0].task.source != "sample":
+    if not splits and isinstance(env, str) and setups[0].task.has_splits and setups[0].task.split == "train":
         setups += [make_vector(env, 1, **arguments, split=split).setup for split in ("val", "report")]
     prepared = []
     for setup in setups:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from emr_gym.core.exam import Exam, Sitting
-from emr_gym.core.features import feature_names
 from emr_gym.core.library import Episode, Library
 from emr_gym.core.memory import Memory
 from emr_gym.core.rewards import REWARDS
@@ -25,7 +24,7 @@ class Engine:
     """
 
     def __init__(self, library: Library, batch: tuple[int, ...], memory_size: int, scorer: Scorer, reward: str) -> None:
-        features = len(feature_names(library.task.surface_features))
+        features = len(library.feature_names)
         self.memory = Memory(batch, memory_size, library.view.width, library.view.dtype, features)
         lanes = self.memory.lanes
         self._exams: dict[int, Exam] = {}

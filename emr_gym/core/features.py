@@ -39,31 +39,37 @@ def feature_names(surface: bool) -> tuple[str, ...]:
 
 def stream_features(items: Sequence[str], page_starts: Sequence[int], surface: bool) -> np.ndarray:
     """A row for each item. Age changes with every step, so the memory fills that column in."""
-    counts = np.zeros((len(items), len(feature_names(surface))))
-    counts[:, 0] = np.arange(len(items))
     sketch = Sketch() if surface else None
-    for start, end in pairwise(sorted({0, *page_starts, len(items)})):
-        counts[start:end, 2] = np.arange(end - start)
-        if sketch:
-            counts[start:end, 3:] = [sketch.read(item, place) for place, item in enumerate(items[start:end])]
+    pages = pairwise(sorted({0, *page_starts, len(items)}))
+    rows = [page_features(items[start:end], start, 0, sketch) for start, end in pages]
+    return np.concatenate(rows or [page_features([], 0, 0, sketch)])
+
+
+def page_features(items: Sequence[str], position: int, page_position: int, sketch: "Sketch | None") -> np.ndarray:
+    """The rows of consecutive items of one page, the first of which stands at these positions."""
+    counts = np.zeros((len(items), len(feature_names(surface=sketch is not None))))
+    counts[:, 0] = position + np.arange(len(items))
+    counts[:, 2] = page_position + np.arange(len(items))
+    if sketch and items:
+        counts[:, 3:] = [sketch.read(item, place) for place, item in enumerate(items, page_position)]
     return log_scale(counts)
 
 
 class Sketch:
-    """Word counts of the stream so far, in one megabyte however long it runs."""
+    """Word counts of the stream so far, in one megabyte however long it runs, and the page's opening words."""
 
     def __init__(self) -> None:
-        self._seen = bytearray(_BUCKETS)
-        self._opening: set[int] = set()
+        self.seen = bytearray(_BUCKETS)
+        self.opening: set[int] = set()
 
     def read(self, item: str, page_position: int) -> tuple[float, ...]:
         """The item's counts for `SURFACE_FEATURES`. It then becomes part of the stream so far."""
-        seen = self._seen
+        seen = self.seen
         words = _WORD.findall(item)
         buckets = set(map(_bucket, words))
         names = [seen[bucket] for bucket in {_bucket(word) for word in words if word[0].isupper()}]
         if page_position == 0:
-            self._opening = buckets
+            self.opening = buckets
         new_words = 0
         for bucket in buckets:
             count = seen[bucket]
@@ -79,7 +85,7 @@ class Sketch:
             item.count(","),
             len(_QUOTE.findall(item)),
             sum(names) / max(len(names), 1),
-            len(buckets & self._opening),
+            len(buckets & self.opening),
         )
 
 

@@ -15,9 +15,10 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
 from emr_gym.core.evidence import AnswerFinder, Round, into_rounds
-from emr_gym.core.features import stream_features
+from emr_gym.core.features import feature_names, stream_features
 from emr_gym.encoders import View
 from emr_gym.errors import DataError
+from emr_gym.frames import FRAME_WIDTH, frame_features
 from emr_gym.storage import Arrays, cache_dir, digest, write_atomically
 from emr_gym.streams import Question, Stream, Streams, Task
 from emr_gym.text import split_words
@@ -70,6 +71,9 @@ class Library:
 
     def __init__(self, task: Task, view: View) -> None:
         self.task, self.view = task, view
+        self.feature_names = feature_names(task.surface_features)
+        if view.shows_frames:
+            self.feature_names += tuple(f"frame_{axis}" for axis in range(FRAME_WIDTH))
         self._episodes: LRUCache[int, Episode] = LRUCache(_HELD_BYTES, getsizeof=attrgetter("held_bytes"))
         self.folder = cache_dir() / f"encodings-v{CACHE_VERSION}" / digest(view.cache_key or "")
 
@@ -106,7 +110,7 @@ class Library:
     def _prepare(self, index: int) -> Episode:
         stream = self.task.streams[index]
         _check(stream)
-        length, questions = len(stream.items), _with_proofs(stream)
+        length, questions = len(stream.items), with_proofs(stream)
         held = sum(_BYTES_PER_QUESTION + _BYTES_PER_PROOF * len(q.proofs or ()) for q in questions)
         arrays: Callable[[], Arrays]
         items: Callable[[], Sequence[str]]
@@ -127,6 +131,8 @@ class Library:
                     "Split it, or raise the task's item_words."
                 )
         features = stream_features(stream.items, stream.page_starts, self.task.surface_features)
+        if self.view.shows_frames:
+            features = np.hstack([features, frame_features(stream.items)])
         return {"vectors": self.view.vectors(stream.items), "features": features}
 
     def _store(self, stream: Stream, path: Path) -> Arrays:
@@ -156,7 +162,7 @@ def _check(stream: Stream) -> None:
             raise DataError(f"{where} has a proof that is empty or not among the {after} items before it.")
 
 
-def _with_proofs(stream: Stream) -> Sequence[Question]:
+def with_proofs(stream: Stream) -> Sequence[Question]:
     if all(question.proofs is not None for question in stream.questions):
         return stream.questions
     finder = AnswerFinder(stream.items)

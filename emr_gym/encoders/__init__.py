@@ -9,7 +9,7 @@ import numpy as np
 
 from emr_gym import plugins
 from emr_gym.errors import ArgumentError, DataError
-from emr_gym.solvers import memory_networks
+from emr_gym.solvers import weights
 
 OBSERVATIONS = ("encodings", "tokens")
 ENCODING_LIMIT = 1e4
@@ -34,7 +34,7 @@ def load_encoder(spec: str | Path | Encoder, device: str = "cpu") -> Encoder:
     given: Any = spec
     if isinstance(spec, str | Path):
         name = str(spec)
-        given = memory_networks.load(name) if memory_networks.handles(name) else _load(name, device)
+        given = weights.load(name) if weights.handles(name) else _load(name, device)
     encoder: Encoder = plugins.instance_with("encode", given, "encoder")
     return encoder
 
@@ -45,6 +45,10 @@ def _load(spec: str, device: str) -> Any:
         from emr_gym.encoders.static import StaticEncoder
 
         return StaticEncoder(STATIC)
+    if spec == "frames":
+        from emr_gym.encoders.frames import FrameEncoder
+
+        return FrameEncoder(_load("static", device))
     if plugins.is_reference(spec):
         return plugins.instance_with("encode", plugins.resolve(spec), "encoder")
     from emr_gym.encoders.sentence import SentenceEncoder
@@ -57,6 +61,7 @@ class View:
 
     def __init__(self, encoder: Any, kind: str) -> None:
         self.encoder, self.kind = encoder, kind
+        self.shows_frames = kind == "tokens" and getattr(encoder, "sees_frames", False)  # In `features`, whole.
         key = getattr(encoder, "cache_key", None)
         self.cache_key = f"{key}/{kind}" if key else None
         self.dtype: type[np.generic]

@@ -1,7 +1,7 @@
 """An environment's arguments, checked and resolved into its parts."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from pathlib import Path
@@ -12,18 +12,20 @@ from gymnasium import spaces
 
 from emr_gym import plugins
 from emr_gym.core.engine import Deal, Engine
-from emr_gym.core.features import FEATURE_LIMIT, feature_names
+from emr_gym.core.features import FEATURE_LIMIT
+from emr_gym.core.grading import graded
 from emr_gym.core.library import Episode, Library
 from emr_gym.core.rewards import REWARDS
 from emr_gym.core.scores import SCORES, Scorer, by_evidence, by_solver
 from emr_gym.encoders import OBSERVATIONS, Encoder, View, load_encoder
 from emr_gym.errors import ArgumentError, DataError, check_choice, check_count
 from emr_gym.hub import PRECISIONS, check_device
-from emr_gym.solvers import Solver, load_solver, memory_networks
+from emr_gym.solvers import Solver, load_solver, weights
 from emr_gym.streams import Task
 from emr_gym.tasks.locations import Request
 
 MAX_MEMORY_SIZE = 100_000
+OBJECT = "<a Python object>"
 _DRAWS = 1000
 
 Dataset = str | Task | Callable[..., Task]
@@ -42,6 +44,7 @@ class Settings:
     max_questions: int | None = None
     solver: str | Path | Solver | None = None
     encoder: str | Path | Encoder | None = None
+    grader: str | Path | Solver | None = None
     observation: str = "encodings"
     device: str = "cpu"
     precision: str = "float32"
@@ -58,6 +61,8 @@ class Settings:
         check_choice("observation", self.observation, OBSERVATIONS)
         check_choice("precision", self.precision, PRECISIONS)
         check_device(self.device)
+        if self.grader is not None and self.score != "evidence":
+            raise ArgumentError('A grader grades evidence. Use it with score="evidence", or leave it out.')
         if np.shape(self.shard) != (2,) or not 0 <= self.shard[0] < self.shard[1]:
             raise ArgumentError(f"shard must be (index, count) with 0 <= index < count, not {self.shard!r}.")
 
@@ -70,8 +75,10 @@ class Setup:
 
     def __init__(self, dataset: Dataset, arguments: dict[str, Any]) -> None:
         self.task, given, self._options = load_task(dataset, arguments)
+        if given.grader is not None:
+            self.task = graded(self.task, load_solver(given.grader, given.device, given.precision))
         encoder = given.encoder or self.task.encoder
-        if self.task.solver is None and not given.encoder and memory_networks.handles(str(given.solver)):
+        if self.task.solver is None and encoder == self.task.encoder == "memn2n" and weights.handles(str(given.solver)):
             encoder = str(given.solver)  # The shipped network does not know this task's words.
         self.memory_size = int(given.memory_size or self.task.memory_size)
         self.settings = replace(
@@ -87,7 +94,7 @@ class Setup:
         self.encoder = load_encoder(encoder, given.device)
         self.solver = self.load_solver() if given.score == "solver" else None
         self.library = Library.shared(self.task, View(self.encoder, given.observation))
-        self.feature_names = feature_names(self.task.surface_features)
+        self.feature_names = self.library.feature_names
 
     def load_solver(self) -> Solver:
         if self.settings.solver is None:
@@ -98,15 +105,8 @@ class Setup:
         return load_solver(self.settings.solver, self.settings.device, self.settings.precision)
 
     def spaces(self) -> tuple[Any, spaces.Discrete]:
-        size, view = self.memory_size, self.library.view
-        box: Callable[..., spaces.Box] = partial(spaces.Box, view.low, view.high, dtype=view.dtype)
-        observation = {
-            "memory": box(shape=(size, view.width)),
-            "incoming": box(shape=(view.width,)),
-            "features": spaces.Box(0.0, FEATURE_LIMIT, (size + 1, len(self.feature_names))),
-            "filled": spaces.MultiBinary(size + 1),
-        }
-        return spaces.Dict(observation), spaces.Discrete(size + 1)
+        size = self.memory_size
+        return observation_space(self.library.view, size, self.feature_names), spaces.Discrete(size + 1)
 
     def engine(self, batch: tuple[int, ...]) -> Engine:
         scorer: Scorer = by_evidence
@@ -141,7 +141,31 @@ class Setup:
         resolved = {name: getattr(self.settings, name) for name in _COMMON} | self._options
         resolved["encoder"] = describe(self.encoder)
         resolved["solver"] = None if self.solver is None else describe(self.solver)
-        return {name: str(value) if isinstance(value, Path) else value for name, value in resolved.items()}
+        return recordable(resolved)
+
+
+def observation_space(view: View, size: int, features: Sequence[str]) -> spaces.Dict:
+    box: Callable[..., spaces.Box] = partial(spaces.Box, view.low, view.high, dtype=view.dtype)
+    observation: dict[str, Any] = {
+        "memory": box(shape=(size, view.width)),
+        "incoming": box(shape=(view.width,)),
+        "features": spaces.Box(-1.0 if view.shows_frames else 0.0, FEATURE_LIMIT, (size + 1, len(features))),
+        "filled": spaces.MultiBinary(size + 1),
+    }
+    return spaces.Dict(observation)
+
+
+def recordable(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Environment arguments as JSON can hold them."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, list | tuple) and all(isinstance(part, int) for part in value):
+            return list(value)
+        if value is None or isinstance(value, str | int | float):
+            return value
+        return str(value) if isinstance(value, Path) else OBJECT
+
+    return {name: plain(value) for name, value in arguments.items()}
 
 
 def describe(part: object) -> str:

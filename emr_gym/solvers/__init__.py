@@ -7,16 +7,25 @@ from typing import Any, NamedTuple, Protocol
 
 from emr_gym import plugins
 from emr_gym.errors import DataError
-from emr_gym.solvers import memory_networks
+from emr_gym.solvers import weights
 
 DISTILBERT = "distilbert/distilbert-base-cased-distilled-squad@564e9b582944a57a3e586bbb98fd6f0a4118db7f"
 
+FLAN_T5 = "google/flan-t5-base@7bcac572ce56db69c1ea7c8af255c5d7c9672fc2"
+NAMED = {"distilbert": DISTILBERT, "flan-t5": FLAN_T5}
+
 
 class Answer(NamedTuple):
-    """An answer. Its confidence decides between the memories of a question that has several."""
+    """An answer.
+
+    Attributes:
+        confidence: Decides between the memories of a question that has several.
+        slot: The item of the memory that it was taken from, if the solver knows.
+    """
 
     text: str
     confidence: float = 0.0
+    slot: int | None = None
 
 
 class Solver(Protocol):
@@ -51,7 +60,7 @@ def load_solver(spec: str | Path | Solver, device: str = "cpu", precision: str =
     given: Any = spec
     if isinstance(spec, str | Path):
         name = str(spec)
-        given = memory_networks.load(name) if memory_networks.handles(name) else _load(name, device, precision)
+        given = weights.load(name, device) if weights.handles(name) else _load(name, device, precision)
     solver: Solver = plugins.instance_with("answer", given, "solver")
     return solver
 
@@ -60,6 +69,8 @@ def load_solver(spec: str | Path | Solver, device: str = "cpu", precision: str =
 def _load(spec: str, device: str, precision: str) -> Any:
     if plugins.is_reference(spec):
         return plugins.instance_with("answer", plugins.resolve(spec), "solver")
+    from emr_gym.solvers.generator import Generator, generates
     from emr_gym.solvers.reader import Reader
 
-    return Reader(DISTILBERT if spec == "distilbert" else spec, device, precision)
+    spec = NAMED.get(spec, spec)
+    return (Generator if generates(spec) else Reader)(spec, device, precision)

@@ -13,4 +13,8 @@ ENVIRONMENTS = {
     "StreamingQA-bAbI-v0": Entry("emr_gym.tasks.worlds.babi:load", "Where is the object? bAbI task 2"),
     "StreamingQA-bAbINoisy-v0": Entry("emr_gym.tasks.worlds.noisy:load", "The same, longer and with irrelevant facts"),
     "StreamingQA-SimWorld-v0": Entry("emr_gym.tasks.worlds.simworld:load", "Where people and objects are, and were"),
+    "StreamingQA-TVQA-v0": Entry("emr_gym.tasks.video:load", "Multiple choice about video clips with subtitles"),
+    "StreamingQA-SQuAD-v0": Entry("emr_gym.tasks.squad:load", "Many questions about each article"),
+    "StreamingQA-LoCoMo-v0": Entry("emr_gym.tasks.locomo:load", "Months of conversation, for evaluation"),
+    "StreamingQA-Custom-v0": Entry("emr_gym.tasks.custom:load", "Your own chats, logs or documents"),
 }

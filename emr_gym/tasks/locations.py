@@ -1,11 +1,13 @@
 """Which split a user asked for, and where its data should be."""
 
 import os
+import warnings
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from emr_gym.errors import check_choice
+from emr_gym.errors import MissingDataError, check_choice
 from emr_gym.storage import cache_dir
 
 
@@ -28,7 +30,21 @@ class Request:
             return Path(self.data_dir).expanduser()
         return Path(os.environ.get("EMR_GYM_DATA") or cache_dir() / "data").expanduser() / name
 
-    @property
-    def is_bare(self) -> bool:
-        """Whether nothing says that real data is expected, so that a built-in sample may stand in."""
-        return self.split in (None, "report") and self.data_dir is None and not os.environ.get("EMR_GYM_DATA")
+    def accept_sample(self, name: str, cause: str, remedy: str) -> None:
+        """For missing data. The built-in sample may stand in, with a warning, only if nothing asked for real data."""
+        if self.split not in (None, "report") or self.data_dir is not None or os.environ.get("EMR_GYM_DATA"):
+            raise MissingDataError(f"{cause}. {remedy}, or use the split 'sample'.")
+        warnings.warn(f"No {name} data was found, so the small built-in sample is used. {remedy}.", stacklevel=3)
+
+
+def lacks(folder: Path, what: str) -> str:
+    return f"{folder} holds no {what}" if folder.is_dir() else f"There is no folder {folder}"
+
+
+def is_held_out(name: str) -> bool:
+    """Whether a page, article or clip of the training data belongs to "val". One in eight does."""
+    return zlib.crc32(name.encode()) % 8 == 0
+
+
+def sample_caveat(name: str) -> str:
+    return f"The sample is model-written, not {name}: its scores are not comparable with published ones."

@@ -14,23 +14,24 @@ from stable_baselines3.common.vec_env import SubprocVecEnv
 
 from emr_gym.tasks import ENVIRONMENTS
 
-pytestmark = pytest.mark.filterwarnings("ignore:No TriviaQA data")
+pytestmark = pytest.mark.filterwarnings("ignore:No .* data was found")
+SMALL_SOLVERS = {"StreamingQA-LoCoMo-v0": {"solver": "google/flan-t5-small"}}
 
 
 @pytest.mark.parametrize("observation", ["encodings", "tokens"])
 @pytest.mark.parametrize("env_id", ENVIRONMENTS)
 def test_both_checkers_pass(env_id, observation):
-    env = gym.make(env_id, observation=observation)
+    env = gym.make(env_id, observation=observation, **SMALL_SOLVERS.get(env_id, {}))
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        warnings.filterwarnings("ignore", "No TriviaQA data|.*unconventional shape")
+        warnings.filterwarnings("ignore", "No .* data was found|.*unconventional shape")
         check_env(env.unwrapped)
         check_sb3_env(env)
 
 
 @pytest.mark.parametrize("env_id", ENVIRONMENTS)
 def test_a_bare_make_runs_an_episode_whose_return_is_its_score(env_id):
-    env = gym.make(env_id)
+    env = gym.make(env_id, **SMALL_SOLVERS.get(env_id, {}))
     env.reset(seed=0)
     total, terminated = 0.0, False
     while not terminated:
@@ -39,7 +40,7 @@ def test_a_bare_make_runs_an_episode_whose_return_is_its_score(env_id):
         assert not truncated
         total += reward
     assert total == pytest.approx(info["score"])
-    assert total > 0.7
+    assert total > (0.2 if env_id in SMALL_SOLVERS else 0.7)
     assert env.get_wrapper_attr("action_masks")().tolist() == [True] * env.action_space.n
 
 

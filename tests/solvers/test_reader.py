@@ -34,7 +34,7 @@ def test_an_answer_does_not_depend_on_its_batch():
 
 def test_the_cache_is_bounded_and_spares_the_model():
     reader, calls = Reader(DISTILBERT, cache_size=1), []
-    reader._model.register_forward_hook(lambda *_: calls.append(1))
+    reader.model.register_forward_hook(lambda *_: calls.append(1))
     counts = []
     for memory in ([FACT], [FACT], [FILLER], [FACT]):
         reader.answer([QUESTION] * 2, [memory] * 2)

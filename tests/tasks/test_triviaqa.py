@@ -1,4 +1,5 @@
 import json
+import re
 import unicodedata
 from functools import partial
 
@@ -125,3 +126,13 @@ def test_real_dev_pages_hold_their_answers_and_hindsight_keeps_them(real_data):
     lifo, hindsight = report["results"]
     assert lifo["questions"] == len(json.loads((folder / "qa/verified-wikipedia-dev.json").read_text())["Data"])
     assert hindsight["metrics"]["evidence"] > max(90, lifo["metrics"]["evidence"])
+
+
+def test_shuffling_moves_whole_paragraphs_by_a_seed(tmp_path):
+    paragraphs = [f"a{number} b{number}" for number in range(10)]
+    write_official(tmp_path, [("q", "?", ["a3"], ["P.txt"])], {"P.txt": "\n\n".join(paragraphs)})
+    first, again, other = (
+        contents(tmp_path, shuffle="paragraphs", shuffle_seed=seed)[0].items[0] for seed in (0, 0, 1)
+    )
+    assert first == again != other != " ".join(paragraphs)
+    assert sorted(re.findall(r"\w+ \w+", first)) == paragraphs

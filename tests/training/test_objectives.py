@@ -3,8 +3,11 @@ import math
 import pytest
 import torch
 
+from emr_agents.envs import make_vector
+from emr_agents.networks import Architecture, EMRNetwork
+from emr_agents.training.actor import Actor
 from emr_agents.training.distributed import combine_gradients
-from emr_agents.training.objectives import advantages, discounted, policy_gradient
+from emr_agents.training.objectives import advantages, discounted, policy_gradient, within_groups
 
 
 def column(*values):
@@ -24,6 +27,23 @@ def test_advantages_stop_at_an_episodes_end_and_bootstrap_at_the_rollouts(gae_la
 
 def test_returns_are_discounted_within_each_episode():
     assert discounted(REWARDS, 0.5 * ~ENDS)[:, 0].tolist() == [1.5, 1, 2, 1]
+
+
+def test_credit_is_counted_against_those_who_play_the_same_stream():
+    credit = torch.tensor([[1.0, 3.0, 10.0, 10.0]])
+    assert within_groups(credit, 2).tolist() == [[-1, 1, 0, 0]]
+    assert within_groups(credit, 1).tolist() == credit.tolist()
+
+
+def test_a_group_stays_on_the_same_streams_whatever_its_members_do():
+    envs = make_vector("StreamingQA-bAbI-v0", 4, autoreset_mode="SameStep")
+    actor = Actor(EMRNetwork(Architecture.of(envs.single_observation_space)), envs, seed=0, group=2)
+    incoming = []
+    for _ in range(100):
+        actor.step()
+        incoming.append([candidates[-1] for candidates in envs.candidates()])
+    a, b, c, d = zip(*incoming, strict=True)
+    assert a == b != c == d
 
 
 def test_the_policy_gradient_favours_the_action_with_more_credit():

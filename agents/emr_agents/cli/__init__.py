@@ -6,7 +6,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from emr_agents.cli import benchmark, data, listing, train, train_solver
+from emr_agents.cli import ask, benchmark, data, listing, train, train_solver, tune_reader, video, watch
 from emr_gym import EmrGymError, __version__
 from emr_gym.text import printable
 
@@ -15,7 +15,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="emr", description="Environments and agents for learning what to remember.")
     parser.add_argument("--version", action="version", version=f"emr-gym {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (benchmark, train, train_solver, listing, data):
+    for module in (benchmark, train, watch, ask, listing, data, train_solver, tune_reader, video):
         module.add_to(commands)
     options = parser.parse_args(argv)
     sys.path.append(os.curdir)  # For `module:object` in the user's folder.

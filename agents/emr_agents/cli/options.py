@@ -23,11 +23,15 @@ def add_environment(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--split", help="train, val, dev, test, verified or sample, as the task has them")
     group.add_argument("--data-dir", help="the data set's folder (default: $EMR_GYM_DATA/<name>, else the cache)")
     group.add_argument("--score", choices=SCORES, help="what a question scores")
+    add_models(group)
+    add_pairs(group, "--env-arg", "any other argument of the environment")
+
+
+def add_models(group: Any) -> None:
     group.add_argument("--solver", help="a name, a hub id, a path or module:object")
     group.add_argument("--encoder", help="a name, a hub id, a path or module:object")
     group.add_argument("--device", help="cpu (default), cuda or cuda:N")
-    group.add_argument("--precision", choices=PRECISIONS, help="the reader's (default: float32)")
-    add_pairs(group, "--env-arg", "any other argument of the environment")
+    group.add_argument("--precision", choices=PRECISIONS, help="a transformers solver's (default: float32)")
 
 
 def add_pairs(parser: Any, flag: str, help: str) -> None:

@@ -20,6 +20,7 @@ def add_to(commands: Any) -> None:
     add("--network", help="independent, bigru, transformer (default) or module:object")
     add("--memory-size", type=int, metavar="N", help="slots (default: the task's)")
     add("--reward", choices=list(REWARDS), help="default: delta, or sparse when a transformer reader scores")
+    add("--grader", metavar="SOLVER", help="grade evidence by whether this solver answers from it")
     add("--observation", choices=OBSERVATIONS, help="frozen encodings (default), or tokens for a learned encoder")
     add("--steps", type=count, help="decisions, over all environments")
     add("--seed", type=int, help="default: 0")
@@ -43,7 +44,7 @@ def run(options: Namespace) -> None:
             out,
             hyperparameters=dict(options.set) | given(options, "workers", "envs"),
             **given(options, "algo", "network", "steps", "seed", "validations", "init", "resume"),
-            **env_arguments(options, "memory_size", "reward", "observation"),
+            **env_arguments(options, "memory_size", "reward", "observation", "grader"),
         )
     except KeyboardInterrupt:
         if leads and (out / "latest.safetensors").exists():

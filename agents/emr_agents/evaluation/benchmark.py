@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from emr_agents.envs import make_vector
-from emr_agents.evaluation.journal import Journal
 from emr_agents.evaluation.rows import Row, Run
 from emr_agents.evaluation.testbed import Testbed
 from emr_agents.versions import versions
 from emr_gym import Task
 from emr_gym.errors import ArgumentError, check_count
+from emr_gym.solvers.journal import Journal, journaled
 from emr_gym.storage import check_writable, write_atomically
 
 VERSION = 1
@@ -45,17 +45,22 @@ def benchmark(
     for name in ("max_questions", "shard"):
         if arguments.get(name) is not None:
             raise ArgumentError(f"A benchmark asks every question, so it takes no {name}. Use limit.")
+    if arguments.get("grader") is not None:
+        raise ArgumentError("A grader shapes the reward in training. Leave it out of a benchmark.")
     for path in filter(None, (json_path, questions_path)):
         check_writable(Path(path))
     setup = make_vector(env, 1, **{"split": "report"} | arguments).setup
-    key = getattr(setup.solver, "cache_key", None)
-    journal = Journal(setup.solver, key) if setup.solver and key else None
-    testbed = Testbed(setup, limit, seed, progress, journal)
+    solver = setup.solver and journaled(setup.solver)
+    testbed = Testbed(setup, limit, seed, progress, solver)
     policies = [policies] if isinstance(policies, str) else policies or DEFAULT_POLICIES
     sizes = list(dict.fromkeys(memory_sizes or [setup.memory_size]))
     # All are made before any is run, so that a wrong name fails at once.
     entrants = [
-        (_name(given), size, [(_name(member), *testbed.prepare(member, size)) for member in _members(given)])
+        (
+            policy_name(given),
+            size,
+            [(policy_name(member), *testbed.prepare(member, size)) for member in _members(given)],
+        )
         for size in sizes
         for given in policies
     ]
@@ -92,8 +97,8 @@ def benchmark(
     if questions_path:
         lines = (json.dumps({"version": VERSION} | record) + "\n" for row in rows for record in row.questions())
         write_atomically(Path(questions_path), "".join(lines).encode())
-    if journal:
-        journal.discard()
+    if isinstance(solver, Journal):
+        solver.discard()
     return report
 
 
@@ -104,7 +109,7 @@ def _members(policy: Any) -> list[Any]:
     return list(policy) if isinstance(policy, list | tuple) else [policy]
 
 
-def _name(policy: Any) -> str:
+def policy_name(policy: Any) -> str:
     if isinstance(policy, list | tuple):
-        return ",".join(map(_name, policy))
+        return ",".join(map(policy_name, policy))
     return str(policy) if isinstance(policy, str | Path) else getattr(policy, "__name__", type(policy).__name__)

@@ -1,7 +1,7 @@
 """A row of a report: one policy at one memory size, or several checkpoints of one recipe."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,18 @@ import numpy as np
 from emr_agents.evaluation.intervals import interval, resampled_means
 from emr_agents.evaluation.testbed import Result
 
-_TRAINING_FIELDS = ("algo", "network", "seed", "steps", "seconds", "arguments", "init", "curve")
+_TRAINING_FIELDS = (
+    "algo",
+    "network",
+    "seed",
+    "steps",
+    "seconds",
+    "hyperparameters",
+    "source",
+    "arguments",
+    "init",
+    "curve",
+)
 
 
 @dataclass
@@ -48,8 +59,7 @@ class Row:
         return {
             "policy": self.name,
             "memory_size": self.memory_size,
-            "questions": len(self.runs[0].results),
-            **self._figures(self._estimate),
+            **self._brief(),
             "runs": len(self.runs),
             "spread": self._named(self._by_run.mean(1).std(0, ddof=1)) if len(self.runs) > 1 else None,
             "labels": "; ".join(labels) or None,
@@ -58,6 +68,7 @@ class Row:
                 for record in records
                 if isinstance(record, dict) and "algo" in record
             ],
+            "categories": {name: row._brief() for name, row in self._by_category().items()},
             "differences": {row.name: self._figures(self._estimate - row._estimate) for row in rivals},
         }
 
@@ -69,11 +80,24 @@ class Row:
                     "memory_size": self.memory_size,
                     "id": result.question.id,
                     "question": result.question.text,
+                    "category": result.question.category,
                     "answers": list(result.question.answers),
                     "answer": result.answer,
                     "kept": list(result.kept),
                     "metrics": {name: 100 * value for name, value in result.metrics.items()},
                 }
+
+    def _by_category(self) -> dict[str, "Row"]:
+        def part(category: str) -> Row:
+            runs = [
+                replace(run, results=[r for r in run.results if r.question.category == category]) for run in self.runs
+            ]
+            return Row(self.name, self.memory_size, runs)
+
+        return {name: part(name) for name in sorted({r.question.category or "" for r in self.runs[0].results} - {""})}
+
+    def _brief(self) -> dict[str, Any]:
+        return {"questions": len(self.runs[0].results), **self._figures(self._estimate)}
 
     def _figures(self, estimate: np.ndarray) -> dict[str, Any]:
         metrics = self._named(estimate[0])

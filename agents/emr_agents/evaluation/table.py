@@ -5,7 +5,7 @@ from typing import Any
 
 from emr_gym.text import printable
 
-_TITLES = {"exact_match": "EM", "f1": "F1"}
+_TITLES = {"exact_match": "EM", "f1": "F1", "span_share": "in span"}
 _BASELINES = ("fifo", "lifo", "uniform", "reservoir", "lead-recent", "novelty")
 
 
@@ -21,13 +21,14 @@ def format_report(report: Mapping[str, Any]) -> str:
         paired = row["differences"].get(rival)
         difference = f"{estimate(paired, metric, '+')} to {rival}" if paired else ""
         table.append([row["policy"] + mark, str(row["memory_size"]), *(estimate(row, n) for n in names), difference])
-    source = f" ({data['source']})" if data["source"] in ("generated", "custom") else ""
+    source = f" ({data['source']})" if data["source"] in ("generated", "synthetic") else ""
     size = f"{rows[0]['questions']:,} questions, {data['streams']:,} streams"
     lines = [
         f"{report['env']}, split {data['split']}{source}: {size}",
         f"solver: {report['arguments']['solver'] or 'none'}",
         "",
         *align(table),
+        *_by_category(rows, metric),
         "",
         "Percent, with 95% intervals over streams. Differences are paired.",
         *(["± is the standard deviation between a row's checkpoints."] if any(row["spread"] for row in rows) else []),
@@ -35,6 +36,14 @@ def format_report(report: Mapping[str, Any]) -> str:
         *filter(None, [data["caveat"]]),
     ]
     return "\n".join(map(printable, lines))
+
+
+def _by_category(rows: Sequence[Mapping[str, Any]], metric: str) -> list[str]:
+    header = [f"{name} ({part['questions']:,})" for name, part in rows[0]["categories"].items()]
+    body = [
+        [r["policy"], str(r["memory_size"]), *(estimate(c, metric) for c in r["categories"].values())] for r in rows
+    ]
+    return ["", *align([[f"{_TITLES.get(metric, metric)} by category", "N", *header], *body])] if header else []
 
 
 def reference(rows: Sequence[Mapping[str, Any]], memory_size: int, metric: str) -> str | None:

@@ -4,17 +4,18 @@ import hashlib
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from emr_agents.catalog import make_policy
+from emr_agents.catalog import fit_policy
 from emr_agents.envs import make_vector
 from emr_agents.progress import progress_bar
 from emr_gym import Asked, Question, Solver, Stream, StreamingQAVectorEnv, Task
 from emr_gym.envs.settings import Setup
-from emr_gym.errors import ArgumentError, DataError, check_count
+from emr_gym.errors import DataError, check_count
+from emr_gym.frames import Frame, frame_features
 from emr_gym.solvers import solve
 from emr_gym.streams import LazyStreams
 
@@ -42,7 +43,7 @@ class Result:
 
 
 class Testbed:
-    """The questions of an environment's split, or a seeded sample of `limit` of them.
+    """The questions of an environment's split, or of its stream at `index`, or a seeded sample of `limit` of them.
 
     A policy plays first, with no solver. The memories that it leaves are then answered in batches.
     """
@@ -54,37 +55,29 @@ class Testbed:
         seed: int = 0,
         progress: bool = False,
         solver: Solver | None = None,
+        index: int | None = None,
     ) -> None:
         self._solver = solver or setup.solver
         self.setup, self.seed, self._progress = setup, seed, progress
-        self.task = _select(setup.task, limit, seed)
+        task = setup.task
+        if index is not None:
+            task = replace(task, streams=[task.streams[index]], question_ids=None)
+        self.task = _select(task, limit, seed)
 
-    def envs(self, memory_size: int, observation: str | None = None) -> StreamingQAVectorEnv:
+    def envs(self, memory_size: int, observation: str) -> StreamingQAVectorEnv:
         return make_vector(
             self.task,
             min(_LANES, len(self.task.streams)),
             memory_size=memory_size,
             score="evidence",
             encoder=self.setup.encoder,
-            observation=observation or self.setup.settings.observation,
+            observation=observation,
         )
 
     def prepare(self, given: Any, memory_size: int) -> tuple[Any, StreamingQAVectorEnv]:
         """The policy, and environments that show it what it was trained on."""
-        envs = self.envs(memory_size)
-        policy = make_policy(given, envs, seed=self.seed, device=self.setup.settings.device)
-        inner = getattr(policy, "policy", policy)  # A model's own policy.
-        if hasattr(getattr(inner, "network", None), "architecture"):
-            from emr_agents.networks import NetworkPolicy
-
-            policy = inner if isinstance(inner, NetworkPolicy) else NetworkPolicy(inner.network)
-            envs = self.envs(memory_size, policy.observation)
-            policy.check_fits(envs.single_observation_space)
-        elif getattr(policy, "observation_space", None) not in (None, envs.single_observation_space):
-            raise ArgumentError(
-                f"The policy {given} is tied to another memory size, encoder or task. Use the ones it was made for."
-            )
-        return policy, envs
+        settings = self.setup.settings
+        return fit_policy(given, partial(self.envs, memory_size), settings.observation, self.seed, settings.device)
 
     def play(self, policy: Any, envs: StreamingQAVectorEnv, label: str = "") -> list[Kept]:
         """Runs every stream once."""
@@ -130,7 +123,7 @@ class Testbed:
 
     @cached_property
     def fingerprint(self) -> str:
-        """A hash of the items and questions that are used, whatever files they came from."""
+        """A hash of the items, the questions and each clip's first frame, whatever files they came from."""
         content = hashlib.sha256()
         for index in range(len(self.task.streams)):
             stream = self.task.streams[index]
@@ -138,25 +131,31 @@ class Testbed:
                 (q.text, sorted(q.answers), q.after, list(map(sorted, q.proofs or ()))) for q in stream.questions
             ]
             content.update(json.dumps([list(stream.items), questions]).encode())
+            if stream.items and isinstance(stream.items[0], Frame):
+                content.update(frame_features(stream.items[:1]).round(4).tobytes())
         return content.hexdigest()[:16]
 
     def texts(self, memories: Sequence[Kept]) -> list[list[str]]:
         items = {stream: self.task.streams[stream].items for stream in {kept.stream for kept in memories}}
         return [[items[stream][position] for position in asked.kept] for stream, asked in memories]
 
+    def _marks_of_memory(self, asked: Asked) -> dict[str, float]:
+        others = {name: mark(asked.question, asked.kept) for name, mark in self.task.memory_metrics.items()}
+        return {"evidence": asked.evidence} | others
+
     def _answer(self, memories: Sequence[Kept], label: str) -> Iterator[Result]:
         solver = self._solver
         if solver is None:
-            yield from (Result(a.question, s, a.kept, None, 0.0, {"evidence": a.evidence}) for s, a in memories)
+            yield from (Result(a.question, s, a.kept, None, 0.0, self._marks_of_memory(a)) for s, a in memories)
             return
         with progress_bar(len(memories), f"{label} answers", "question", self._progress) as bar:
             for start in range(0, len(memories), _SOLVER_BATCH):
                 batch = memories[start : start + _SOLVER_BATCH]
                 answers = solve(solver, [kept.asked.question.text for kept in batch], self.texts(batch))
-                for (stream, asked), (text, confidence) in zip(batch, answers, strict=True):
+                for (stream, asked), (text, confidence, _) in zip(batch, answers, strict=True):
                     metrics = {name: mark(text, asked.question.answers) for name, mark in self.task.metrics.items()}
                     yield Result(
-                        asked.question, stream, asked.kept, text, confidence, metrics | {"evidence": asked.evidence}
+                        asked.question, stream, asked.kept, text, confidence, metrics | self._marks_of_memory(asked)
                     )
                 bar.update(len(batch))
 

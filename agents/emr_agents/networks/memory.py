@@ -24,15 +24,31 @@ class Relational(nn.Module):
         return self.head(slots)[..., 0], slots
 
 
-class BiGRU(nn.Module):
+class BiGRU(nn.Sequential):
     """EMR-biGRU: reads the candidates from oldest to newest and back."""
 
     def __init__(self, width: int, layers: int) -> None:
+        super().__init__(*(GRUBlock(width) for _ in range(layers)))
+
+
+class GRUBlock(nn.Module):
+    """Multiplies each candidate by the GRU's summary of the older ones, and by that of the newer ones.
+
+    A summary begins as a running mean of the items, so the product tells at once whether one is repeated.
+    """
+
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.gru = nn.GRU(width, width // 2, layers, batch_first=True, bidirectional=True)
+        self.gru = nn.GRU(width, width, batch_first=True, bidirectional=True)
+        self.mix = nn.Linear(2 * width, width)
+        for direction in ("l0", "l0_reverse"):  # The rows are those of the reset gate, the update gate and the input.
+            nn.init.ones_(self.gru.get_parameter(f"bias_ih_{direction}").data[width : 2 * width])
+            nn.init.eye_(self.gru.get_parameter(f"weight_ih_{direction}").data[2 * width :])
 
     def forward(self, items: Tensor) -> Tensor:
-        return items + self.gru(items)[0]
+        ahead, back = self.gru(items)[0].chunk(2, -1)
+        older, newer = nn.functional.pad(ahead, (0, 0, 1, -1)), nn.functional.pad(back, (0, 0, -1, 1))
+        return items + self.mix(torch.cat([items * older, items * newer], -1))
 
 
 class Transformer(nn.Module):
@@ -50,11 +66,16 @@ class AttentionBlock(nn.Module):
     """A pre-norm Transformer layer. Half its heads look at older candidates, and half at newer ones.
 
     Whether a fact has been superseded depends on order alone, which the split gives for any N.
+    Keys begin equal to queries, so that a head starts out looking for items like its own. From a random
+    start, a reward takes millions of steps to teach that. Attention that an item pays to itself adds nothing.
     """
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.qkv = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
+        with torch.no_grad():
+            queries, keys, _ = self.qkv[1].get_parameter("weight").chunk(3)
+            keys.copy_(nn.init.orthogonal_(queries))
         self.mix = nn.Linear(width, width)
         self.mlp = nn.Sequential(
             nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.ReLU(inplace=True), nn.Linear(2 * width, width)
@@ -64,7 +85,8 @@ class AttentionBlock(nn.Module):
         query, key, value = self.qkv(slots).unflatten(-1, (3, HEADS, -1)).permute(2, 0, 3, 1, 4).contiguous()
         # Written out, because torch's fused attention is slower on so few slots.
         matches = torch.add(_directions(slots.shape[1], slots.device), query @ key.mT, alpha=key.shape[-1] ** -0.5)
-        slots = slots + self.mix((matches.softmax(-1) @ value).transpose(1, 2).flatten(2))
+        attention = matches.softmax(-1) * (1 - torch.eye(slots.shape[1], device=slots.device))
+        slots = slots + self.mix((attention @ value).transpose(1, 2).flatten(2))
         return slots + self.mlp(slots)
 
 

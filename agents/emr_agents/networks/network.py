@@ -33,7 +33,7 @@ class Architecture:
     features: int
     vocab_size: int = 0
     network: str = "transformer"
-    width: int = 48
+    width: int = 32
     layers: int = 2
     recurrent: bool = False
 

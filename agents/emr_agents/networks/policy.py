@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from emr_agents.networks.network import Architecture, EMRNetwork, as_tensors, sample
+from emr_agents.networks.network import Architecture, EMRNetwork, Tensors, as_tensors, sample
 from emr_agents.policy import Policy
 
 
@@ -29,12 +29,20 @@ class NetworkPolicy(Policy):
     def act(
         self, observation: Mapping[str, np.ndarray], state: Any, starts: np.ndarray, deterministic: bool
     ) -> tuple[np.ndarray, Any]:
-        tensors = as_tensors(observation, self.network.device)
-        if self.network.needs_usage:
-            usage = np.zeros(observation["memory"].shape[:2], np.float32) if state is None else state[0]
-            tensors["usage"] = torch.as_tensor(usage * ~starts[:, None], device=self.network.device)
+        tensors = self._inputs(observation, None if state is None else (state[0] * ~starts[:, None],))
         logits, _ = self.network(tensors)
         actions = logits.argmax(-1) if deterministic else sample(logits)
         if self.network.needs_usage:
             state = (self.network.carry(tensors, actions).cpu().numpy(),)
         return actions.cpu().numpy(), state
+
+    @torch.no_grad()
+    def probabilities(self, observation: Mapping[str, np.ndarray], state: Any) -> np.ndarray:
+        chances: np.ndarray = self.network(self._inputs(observation, state))[0].softmax(-1).cpu().numpy()
+        return chances
+
+    def _inputs(self, observation: Mapping[str, np.ndarray], state: Any) -> Tensors:
+        if self.network.needs_usage:
+            usage = np.zeros(observation["memory"].shape[:2], np.float32) if state is None else state[0]
+            observation = {**observation, "usage": usage}
+        return as_tensors(observation, self.network.device)

@@ -1,5 +1,6 @@
 """What a rule sees, and how it becomes a policy."""
 
+import copy
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, Protocol
@@ -21,7 +22,10 @@ class Candidates:
         self.features = observation["features"]
         self.filled = observation["filled"]
         self.shape = self.filled.shape
-        self.feature_names = feature_names(surface=True)[: self.features.shape[-1]]
+
+    @cached_property
+    def feature_names(self) -> tuple[str, ...]:
+        return feature_names(surface=self.features.shape[-1] == len(feature_names(surface=True)))
 
     @cached_property
     def text(self) -> list[list[str]]:
@@ -60,16 +64,28 @@ class RulePolicy(Policy):
     def __init__(self, rule: Rule, env: Any = None, seed: int | None = None) -> None:
         self._rule = rule
         self._env = None if env is None else EnvAccess(env)
-        self._rng = np.random.default_rng(seed)
+        self.rng = np.random.default_rng(seed)
 
     def act(
         self, observation: Mapping[str, np.ndarray], state: Any, starts: np.ndarray, deterministic: bool
     ) -> tuple[np.ndarray, Any]:
-        candidates = Candidates(observation, self._env, self._rng)
+        return self._lowest(Candidates(observation, self._env, self.rng)), None
+
+    def probabilities(self, observation: Mapping[str, np.ndarray], state: Any) -> np.ndarray | None:
+        """For a rule that draws random numbers, an estimate from 200 tries. They leave its own draws alone."""
+        candidates = Candidates(observation, self._env, copy.deepcopy(self.rng))
+        self._lowest(candidates)
+        if candidates.rng.bit_generator.state == self.rng.bit_generator.state:
+            return None
+        chances: np.ndarray = np.mean([candidates.slots == self._lowest(candidates)[:, None] for _ in range(200)], 0)
+        return chances
+
+    def _lowest(self, candidates: Candidates) -> np.ndarray:
         scores = np.asarray(self._rule(candidates), float)
         if scores.shape != candidates.shape or np.isnan(scores).any():
             raise ArgumentError(f"A rule must return scores of shape {candidates.shape}, with no NaN.")
-        return scores.argmin(1), None
+        lowest: np.ndarray = scores.argmin(1)
+        return lowest
 
 
 class Hindsight(Policy):

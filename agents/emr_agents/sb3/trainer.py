@@ -37,9 +37,11 @@ class SB3Trainer:
         **given: Any,
     ) -> None:
         task = load_task(env, **env_kwargs)
-        self.settings = settings = hyperparameters.choose(algo, task, env_kwargs["reward"], given)
+        self.settings = settings = hyperparameters.choose(algo, network, task, env_kwargs["reward"], given)
         if settings.workers != 1:
             raise ArgumentError(f"{algo} is synchronous and has no workers. Raise envs instead, or use a3c.")
+        if settings.group != 1:
+            raise ArgumentError(f"{algo} has no groups of environments. Leave group out, or use a3c or reinforce.")
         if settings.envs * settings.rollout < 2 or settings.batch_size < 2:
             raise ArgumentError(f"{algo} needs two or more decisions in an update. Raise envs, rollout or batch_size.")
         envs: Any = StreamingQAVecEnv(env, settings.envs, **env_kwargs)
@@ -104,10 +106,6 @@ class _Reporter(BaseCallback):
     def _on_step(self) -> bool:
         self._returns += [info["episode"]["r"] for info in self.locals["infos"] if info]
         return self._goes_on
-
-    def _on_rollout_end(self) -> None:
-        model: Any = self.model
-        model.ent_coef = self._trainer.settings.entropy * max(1 - model.num_timesteps / model._total_timesteps, 0.0)
 
     def _on_rollout_start(self) -> None:
         figures = {name.removeprefix("train/"): float(value) for name, value in self.logger.name_to_value.items()}

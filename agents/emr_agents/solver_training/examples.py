@@ -9,7 +9,7 @@ from torch import Tensor
 
 from emr_gym import Question, Stream
 from emr_gym.errors import DataError
-from emr_gym.solvers.memory_networks.vocabulary import Vocabulary, words_of
+from emr_gym.solvers.vocabulary import Vocabulary, words_of
 
 HISTORY = 128
 

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from emr_agents.training.actor import Actor, stack
 from emr_agents.training.learner import Learner
-from emr_agents.training.objectives import advantages, policy_gradient
+from emr_agents.training.objectives import advantages, policy_gradient, within_groups
 
 
 class A3C(Learner):
@@ -18,7 +18,7 @@ class A3C(Learner):
     name = "a3c"
     recurrent = True
 
-    def play(self, actor: Actor, entropy_weight: float) -> tuple[Tensor, int, dict[str, float]]:
+    def play(self, actor: Actor) -> tuple[Tensor, int, dict[str, float]]:
         settings, network = self.settings, actor.network
 
         # Play n steps in every environment.
@@ -33,9 +33,9 @@ class A3C(Learner):
 
         # Credit each action with how much better things went than the critic expected.
         credit = advantages(rollout.rewards, values.detach(), rollout.ends, settings.gamma, settings.gae_lambda)
-        policy_loss, entropy = policy_gradient(rollout.logits, rollout.actions, credit)
+        policy_loss, entropy = policy_gradient(rollout.logits, rollout.actions, within_groups(credit, settings.group))
         value_loss = torch.nn.functional.mse_loss(values[:-1], values[:-1].detach() + credit)
 
-        loss = policy_loss + settings.value_weight * value_loss - entropy_weight * entropy
+        loss = policy_loss + settings.value_weight * value_loss - settings.entropy * entropy
         figures = {"policy_loss": policy_loss.item(), "value_loss": value_loss.item(), "entropy": entropy.item()}
         return loss, rollout.actions.numel(), figures

@@ -29,15 +29,15 @@ def stack(steps: list[Step]) -> Step:
 class Actor:
     """The environments must reset in the step that ends them, so that every step is a real decision."""
 
-    def __init__(self, network: EMRNetwork, envs: StreamingQAVectorEnv, seed: int) -> None:
+    def __init__(self, network: EMRNetwork, envs: StreamingQAVectorEnv, seed: int, group: int = 1) -> None:
         self.network, self.envs = network, envs
         self.hidden = torch.zeros(envs.num_envs, network.architecture.width, device=network.device)
         self.finished: list[float] = []  # The returns of episodes that have ended.
         self._generator = torch.Generator(network.device).manual_seed(seed)
-        self.reset(seed)
+        self.reset([seed + env // group for env in range(envs.num_envs)])
 
-    def reset(self, seed: int | None = None) -> None:
-        self.observation = as_tensors(self.envs.reset(seed=seed)[0], self.network.device)
+    def reset(self, seeds: list[int] | None = None) -> None:
+        self.observation = as_tensors(self.envs.reset(seed=seeds)[0], self.network.device)
         if self.network.needs_usage:
             self.observation["usage"] = torch.zeros_like(self.observation["features"][:, 1:, 0])
         self.starts = torch.ones(self.envs.num_envs, dtype=torch.bool, device=self.network.device)

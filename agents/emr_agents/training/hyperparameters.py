@@ -1,7 +1,7 @@
 """The settings of training, and the values that work for each algorithm and kind of task."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from emr_gym import Task
@@ -14,22 +14,29 @@ class Hyperparameters:
 
     Attributes:
         envs: Environments in a batch; for the native algorithms, in each worker's.
+        group: How many of them play the same streams. Each is then credited only with what it does better
+            than the others, which takes the luck of the stream out of the reward. For A3C and REINFORCE.
         rollout: Steps of each environment between updates.
         workers: Processes that update the shared model without waiting. Native algorithms only.
-        learning_rate, entropy: Adam's rate and the entropy bonus at the start. Both fall linearly to 0.
+        learning_rate: Adam's rate at the start. It falls linearly to 0.
+        gae_lambda: 1, which gives n-step returns. Under "delta" a critic soon learns that a fuller memory has
+            less left to gain, long before it learns what that memory is good for, and leaning on it misleads.
+        entropy: The bonus, against standardised advantages. It is large because a policy that has stopped
+            trying an eviction can no longer learn that it is right.
         epochs, batch_size: PPO's passes over a rollout, and the decisions in each of its gradient steps.
         immediate: Whether REINFORCE credits an action with its own step's reward alone.
     """
 
-    width: int = 48
+    width: int = 32
     layers: int = 2
     envs: int = 64
-    rollout: int = 8
+    group: int = 1
+    rollout: int = 16
     workers: int = 1
-    learning_rate: float = 1e-3
-    gamma: float = 0.9
-    gae_lambda: float = 0.8
-    entropy: float = 0.01
+    learning_rate: float = 2e-3
+    gamma: float = 0.85
+    gae_lambda: float = 1.0
+    entropy: float = 0.04
     value_weight: float = 0.5
     max_grad_norm: float = 0.5
     epochs: int = 2
@@ -46,6 +53,8 @@ class Hyperparameters:
                 check_choice(field.name, value, (True, False))
             elif not isinstance(value, int | float) or not 0 <= value <= high:
                 raise ArgumentError(f"{field.name} must be a number from 0 to {high}, not {value!r}.")
+        if self.envs % self.group:
+            raise ArgumentError(f"envs must be a multiple of group, and {self.envs} is none of {self.group}.")
 
 
 NAMES = tuple(field.name for field in fields(Hyperparameters))
@@ -63,15 +72,21 @@ _BY_ALGORITHM: dict[str, dict[str, Any]] = {
 ALGORITHMS = tuple(_BY_ALGORITHM)
 
 
-def choose(algo: str, task: Task, reward: str, given: dict[str, Any]) -> Hyperparameters:
-    """The defaults for an algorithm, task and reward, under whatever the user has `given`."""
+def choose(algo: str, network: str, task: Task, reward: str, given: dict[str, Any]) -> Hyperparameters:
+    """The defaults for an algorithm, network, task and reward, under whatever the user has `given`."""
     for name in given:
         check_choice("hyperparameter", name, NAMES)
-    chosen = dict(_BY_ALGORITHM[algo])
-    if task.surface_features:  # Long text: many slots, and few rewards to fit a large network to.
-        chosen |= {"width": 32, "layers": 1}
-    if reward == "delta":
-        chosen |= {"immediate": algo == "reinforce"} | ({"gamma": 0.1} if task.surface_features else {})
+    chosen = _BY_ALGORITHM[algo] | ({"layers": 1} if network == "bigru" else {})
+    long_streams = task.surface_features or task.is_video
+    if long_streams:  # Many slots, and few rewards to fit a large network to.
+        chosen |= {"layers": 1, "entropy": 0.01} | ({} if "rollout" in chosen else {"rollout": 8})
+    if task.is_video and algo in ("a2c", "a3c", "reinforce"):  # Each step costs a call of the solver.
+        chosen |= {"envs": 32, "rollout": 4, "learning_rate": 3e-3}
+    if reward == "delta":  # With every question at the end, an eviction's whole cost is paid at once.
+        chosen |= {"immediate": algo == "reinforce"} | ({"gamma": 0.1} if long_streams else {})
     elif reward == "sparse":
-        chosen |= {"gamma": 1.0, "gae_lambda": 0.95}
-    return Hyperparameters(**chosen | given)
+        chosen |= {"gamma": 1.0}
+    settings = Hyperparameters(**chosen | given)
+    if algo in ("a3c", "reinforce") and not long_streams and "group" not in given:
+        return replace(settings, group=math.gcd(settings.envs, 8))
+    return settings

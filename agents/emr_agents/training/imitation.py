@@ -13,13 +13,13 @@ class Imitation(Learner):
 
     name = "imitation"
 
-    def play(self, actor: Actor, entropy_weight: float) -> tuple[Tensor, int, dict[str, float]]:
+    def play(self, actor: Actor) -> tuple[Tensor, int, dict[str, float]]:
         steps, worth = [], []
         for _ in range(self.settings.rollout):
             worth.append(torch.as_tensor(actor.envs.hindsight()))
             steps.append(actor.step(greedy=True))
         logits = stack(steps).logits.flatten(0, 1)
-        needed = (torch.cat(worth) > 0).to(logits)
+        needed = torch.cat(worth).clamp(max=1.0).to(logits)
         evictable = logits > NEVER
         loss = torch.nn.functional.binary_cross_entropy_with_logits(-logits[evictable], needed[evictable])
         return loss, len(logits), {"label_loss": loss.item()}

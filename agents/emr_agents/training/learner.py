@@ -18,6 +18,7 @@ from emr_agents.networks import Architecture, EMRNetwork, NetworkPolicy
 from emr_agents.training import distributed, hyperparameters, workers
 from emr_agents.training.actor import Actor
 from emr_gym import Task
+from emr_gym.envs.settings import OBJECT, recordable
 from emr_gym.errors import ArgumentError, check_count
 from emr_gym.hub import check_device
 
@@ -62,7 +63,7 @@ class Learner(ABC):
         self.env_kwargs = {"reward": "delta", "device": device} | self.env_kwargs
         self.seed, self.device = seed, device
         probe = make_vector(self.env, 1, **self.env_kwargs)
-        self.settings = hyperparameters.choose(self.name, probe.task, self.env_kwargs["reward"], settings)
+        self.settings = hyperparameters.choose(self.name, network, probe.task, self.env_kwargs["reward"], settings)
         self.encoder_name = probe.encoder_name
         self.labels = labels_seen(self.name, probe.setup.settings.score)
         torch.manual_seed(seed)
@@ -72,7 +73,7 @@ class Learner(ABC):
         self.num_timesteps = 0
 
     @abstractmethod
-    def play(self, actor: Actor, entropy_weight: float) -> tuple[Tensor, int, dict[str, float]]:
+    def play(self, actor: Actor) -> tuple[Tensor, int, dict[str, float]]:
         """Gathers experience. Returns its loss, its number of decisions, and figures for the log."""
 
     def learn(self, total_timesteps: int, callback: Callback | None = None, reset_num_timesteps: bool = True) -> Self:
@@ -100,19 +101,18 @@ class Learner(ABC):
         entropy = [self.seed, distributed.rank(), worker, begun]
         local = copy.deepcopy(self.network).to(self.device)
         envs = make_vector(self.env, self.settings.envs, autoreset_mode="SameStep", **self.env_kwargs)
-        actor = Actor(local, envs, int(np.random.SeedSequence(entropy).generate_state(1)[0]))
+        actor = Actor(local, envs, int(np.random.SeedSequence(entropy).generate_state(1)[0]), self.settings.group)
         pairs = list(zip(self.network.parameters(), local.parameters(), strict=True))
         while steps < goal:
             for shared, own in pairs:
                 own.data.copy_(shared.data)
                 own.grad = None
-            remaining = 1 - steps / goal
-            loss, decisions, figures = self.play(actor, self.settings.entropy * remaining)
+            loss, decisions, figures = self.play(actor)
             loss.backward()
             distributed.combine_gradients([own for _, own in pairs], self.settings.max_grad_norm)
             for shared, own in pairs:
                 shared.grad = None if own.grad is None else own.grad.cpu()
-            self.optimizer.param_groups[0]["lr"] = rate = self.settings.learning_rate * remaining
+            self.optimizer.param_groups[0]["lr"] = rate = self.settings.learning_rate * (1 - steps / goal)
             self.optimizer.step()
             counts[worker] += distributed.total(decisions)
             steps = begun + int(counts.sum())
@@ -159,18 +159,6 @@ class Learner(ABC):
         checkpoint.restore(model.network, model.optimizer)
         model.num_timesteps, model.labels = training["steps"], training["labels"]
         return model
-
-
-OBJECT = "<a Python object>"
-
-
-def recordable(arguments: dict[str, Any]) -> dict[str, Any]:
-    """Environment arguments as JSON can hold them."""
-    plain = {name: str(value) if isinstance(value, Path) else value for name, value in arguments.items()}
-    return {
-        name: value if value is None or isinstance(value, str | int | float | tuple | list) else OBJECT
-        for name, value in plain.items()
-    }
 
 
 def labels_seen(algo: str, score: str) -> str | None:

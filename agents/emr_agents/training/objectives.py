@@ -18,6 +18,14 @@ def discounted(rewards: Tensor, discounts: Tensor) -> Tensor:
     return sums
 
 
+def within_groups(credit: Tensor, group: int) -> Tensor:
+    """Takes away the mean of each `group` neighbours in the batch. They play one stream, and so share its luck."""
+    if group == 1:
+        return credit
+    grouped = credit.unflatten(1, (-1, group))
+    return (grouped - grouped.mean(-1, keepdim=True)).flatten(1)
+
+
 def policy_gradient(logits: Tensor, actions: Tensor, credit: Tensor) -> tuple[Tensor, Tensor]:
     """The loss that makes actions with above-average credit likelier, and the policy's mean entropy."""
     log_probabilities = logits.log_softmax(-1)

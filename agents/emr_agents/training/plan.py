@@ -6,8 +6,8 @@ from typing import Any
 from emr_agents.checkpoints import Checkpoint
 from emr_agents.envs import load_task
 from emr_agents.training.hyperparameters import ALGORITHMS, NAMES
-from emr_agents.training.learner import OBJECT, recordable
 from emr_gym import Task
+from emr_gym.envs.settings import OBJECT, recordable
 from emr_gym.errors import ArgumentError, check_choice, check_count
 
 # These say where the data lies and how the work is spread, not what is learned.
@@ -39,8 +39,10 @@ class Plan:
 def new_plan(env: str | Task, asked: Plan, init: Checkpoint | None) -> Plan:
     """A transformer reader takes as long as thousands of steps, so by default it is left out of training."""
     algo, arguments, settings = asked.algo or "ppo", dict(asked.arguments), dict(asked.hyperparameters)
-    slow = load_task(env, **arguments).slow_solver
-    arguments.setdefault("score", "evidence" if slow and "solver" not in arguments else "solver")
+    task = load_task(env, **arguments | {"grader": None})
+    slow = task.slow_solver
+    cheap = "grader" in arguments or (slow and "solver" not in arguments)
+    arguments.setdefault("score", "evidence" if cheap else "solver")
     pays_reader = slow and arguments["score"] == "solver"
     arguments.setdefault("reward", "sparse" if pays_reader or algo == "imitation" else "delta")
     if pays_reader:
@@ -52,7 +54,7 @@ def new_plan(env: str | Task, asked: Plan, init: Checkpoint | None) -> Plan:
         _refuse_changes(given, vars(shape), "The checkpoint to start from")
         network, settings = shape.network, settings | {"width": shape.width, "layers": shape.layers}
         arguments.setdefault("observation", "tokens" if shape.vocab_size else "encodings")
-    steps = asked.steps or (200_000 if pays_reader else 2_000_000)
+    steps = asked.steps or (200_000 if pays_reader or task.is_video else 2_000_000)
     validations = asked.validations or min(10, -(-steps // 50_000))
     return Plan(algo, network or "transformer", steps, asked.seed or 0, validations, settings, arguments)
 
@@ -75,5 +77,5 @@ def resumed_plan(env: str | Task, asked: Plan, latest: Checkpoint) -> Plan:
 
 def _refuse_changes(given: dict[str, Any], had: dict[str, Any], owner: str) -> None:
     for name, value in given.items():
-        if name not in _MAY_CHANGE and (list(value) if isinstance(value, tuple) else value) != had.get(name):
+        if name not in _MAY_CHANGE and value != had.get(name):
             raise ArgumentError(f"{owner} has {name}={had.get(name)!r}, not {value!r}. Leave it out, or begin anew.")

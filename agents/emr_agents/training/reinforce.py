@@ -5,7 +5,7 @@ from torch import Tensor
 
 from emr_agents.training.actor import Actor, stack
 from emr_agents.training.learner import Learner
-from emr_agents.training.objectives import discounted, policy_gradient
+from emr_agents.training.objectives import discounted, policy_gradient, within_groups
 
 
 class Reinforce(Learner):
@@ -16,15 +16,15 @@ class Reinforce(Learner):
 
     name = "reinforce"
 
-    def play(self, actor: Actor, entropy_weight: float) -> tuple[Tensor, int, dict[str, float]]:
+    def play(self, actor: Actor) -> tuple[Tensor, int, dict[str, float]]:
         logits, actions, credit = self._steps(actor) if self.settings.immediate else self._episodes(actor)
         policy_loss, entropy = policy_gradient(logits, actions, credit)
         figures = {"policy_loss": policy_loss.item(), "entropy": entropy.item()}
-        return policy_loss - entropy_weight * entropy, actions.numel(), figures
+        return policy_loss - self.settings.entropy * entropy, actions.numel(), figures
 
     def _steps(self, actor: Actor) -> tuple[Tensor, Tensor, Tensor]:
         rollout = stack([actor.step() for _ in range(self.settings.rollout)])
-        return rollout.logits, rollout.actions, rollout.rewards
+        return rollout.logits, rollout.actions, within_groups(rollout.rewards, self.settings.group)
 
     def _episodes(self, actor: Actor) -> tuple[Tensor, Tensor, Tensor]:
         """One whole episode in each environment. What an early finisher plays after it does not count."""
@@ -38,4 +38,4 @@ class Reinforce(Learner):
         rollout, counted = stack(steps), torch.stack(running[:-1])
         logits, _ = actor.network({name: torch.cat([each[name] for each in seen]) for name in seen[0]})
         returns = discounted(rollout.rewards, self.settings.gamma * ~rollout.ends)
-        return logits, rollout.actions[counted], returns[counted]
+        return logits, rollout.actions[counted], within_groups(returns, self.settings.group)[counted]

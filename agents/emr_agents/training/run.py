@@ -18,12 +18,12 @@ from emr_agents.evaluation.testbed import Testbed
 from emr_agents.training import distributed
 from emr_agents.training.a3c import A3C
 from emr_agents.training.imitation import Imitation
-from emr_agents.training.learner import labels_seen, recordable
+from emr_agents.training.learner import labels_seen
 from emr_agents.training.monitor import Monitor
 from emr_agents.training.plan import Plan, new_plan, resumed_plan
 from emr_agents.training.reinforce import Reinforce
 from emr_gym import Task
-from emr_gym.envs.settings import Setup
+from emr_gym.envs.settings import Setup, recordable
 from emr_gym.errors import ArgumentError, MissingDataError
 from emr_gym.hub import check_device
 from emr_gym.storage import check_writable, write_atomically
@@ -121,7 +121,7 @@ def _record(env: str | Task, plan: Plan, setup: Setup, trainer: Any) -> dict[str
         "validations": plan.validations,
         "hyperparameters": asdict(trainer.settings),
         "arguments": recordable(plan.arguments),
-        "resolved_arguments": recordable(setup.arguments()),
+        "resolved_arguments": setup.arguments(),
         "source": setup.task.source,
         "encoder": setup.arguments()["encoder"],
         "labels": labels_seen(str(plan.algo), setup.settings.score),
@@ -134,8 +134,8 @@ def _record(env: str | Task, plan: Plan, setup: Setup, trainer: Any) -> dict[str
 
 
 def _validation(env: str | Task, plan: Plan, setup: Setup, device: str) -> Testbed:
-    """The "val" split. The built-in sample and a bare `Task` have none, and stand in for their own."""
-    if not isinstance(env, Task) and setup.task.source != "sample":
+    """The "val" split. A sample, a bare `Task` or a single file has none, and stands in for its own."""
+    if not isinstance(env, Task) and setup.task.has_splits:
         arguments = plan.arguments | {"split": "val", "device": device}
         setup = make_vector(env, 1, **arguments).setup
     slow = setup.solver is not None and setup.task.slow_solver

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from emr_gym.solvers.memory_networks.vocabulary import Vocabulary, WordLevel
+from emr_gym.solvers.vocabulary import Vocabulary, WordLevel
 
 HOPS = 3
 _ABSENT = -1e9

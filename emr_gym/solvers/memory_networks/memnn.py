@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from emr_gym.solvers.memory_networks.vocabulary import Vocabulary, WordLevel
+from emr_gym.solvers.vocabulary import Vocabulary, WordLevel
 from emr_gym.storage import Arrays
 
 MARGIN = 0.1

@@ -1,19 +1,18 @@
 """TriviaQA (Joshi et al. 2017): a set of pages is one stream, asked every question about that set."""
 
-import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from emr_gym.core.evidence import AnswerFinder
-from emr_gym.errors import DataError, MissingDataError, check_choice, check_count
+from emr_gym.errors import DataError, check_choice, check_count
 from emr_gym.streams import LazyStreams, Question, Stream, Task
-from emr_gym.tasks.locations import Request
+from emr_gym.tasks.locations import Request, lacks, sample_caveat
 from emr_gym.tasks.triviaqa import official, parquet
 from emr_gym.tasks.triviaqa.corpus import DOMAINS, Corpus, hold_out
 from emr_gym.tasks.triviaqa.fetching import download
-from emr_gym.text import into_items, plain, split_words
+from emr_gym.text import SHUFFLES, into_items, plain, shuffled, split_words
 
 ITEM_WORDS = 20
 SPLITS = ("train", "val", "dev", "verified", "test", "sample")
@@ -25,6 +24,8 @@ def load(
     request: Request,
     *,
     domain: str = "wikipedia",
+    shuffle: str | None = None,
+    shuffle_seed: int = 0,
     plain_text: bool = False,
     train_page_words: int | None = None,
     train_needs_answer: bool = False,
@@ -33,12 +34,15 @@ def load(
     """The last four options are the paper's protocol.
 
     Args:
+        shuffle: "paragraphs" puts each page's paragraphs in a random order, fixed by `shuffle_seed`.
         plain_text: Lower-case the pages and questions, and drop their punctuation.
         train_page_words: Cut the pages of the "train" split to this many words.
         train_needs_answer: In "train", leave out pages that hold no answer and questions left without one.
         per_page: Give each page a stream, and so a memory, of its own.
     """
     check_choice("domain", domain, DOMAINS)
+    check_choice("shuffle", shuffle, SHUFFLES)
+    check_count("shuffle_seed", shuffle_seed, low=0)
     for name, flag in {
         "plain_text": plain_text,
         "train_needs_answer": train_needs_answer,
@@ -58,6 +62,8 @@ def load(
 
     def read(page: str) -> list[str]:
         text = corpus.read_page(page)
+        if shuffle:
+            text = "\n".join(shuffled([line for line in text.split("\n") if line.strip()], shuffle_seed, page))
         return into_items(split_words(plain(text) if plain_text else text)[:page_words], ITEM_WORDS)
 
     def stream(index: int) -> Stream:
@@ -98,15 +104,8 @@ def _open(request: Request, domain: str) -> tuple[str, Corpus, str]:
         if corpus is not None:
             caveat = _subset_caveat(corpus, part) if domain == "wikipedia" else ""
             return split, hold_out(corpus, split == "val") if part == "train" else corpus, caveat
-        if not request.is_bare:
-            raise MissingDataError(_missing(folder, domain, part))
-        warnings.warn(
-            "No TriviaQA data was found, so the small model-written sample is used. "
-            "Get the real data with `emr download triviaqa`, or pass data_dir.",
-            stacklevel=2,
-        )
-    caveat = "The sample is model-written, not TriviaQA: its scores are not comparable with the paper's."
-    return "sample", official.read_file(SAMPLE / "questions.json", SAMPLE), caveat
+        request.accept_sample("TriviaQA", *_missing(folder, domain, part))
+    return "sample", official.read_file(SAMPLE / "questions.json", SAMPLE), sample_caveat("TriviaQA")
 
 
 def _subset_caveat(corpus: Corpus, part: str) -> str:
@@ -118,14 +117,12 @@ def _subset_caveat(corpus: Corpus, part: str) -> str:
     )
 
 
-def _missing(folder: Path, domain: str, part: str) -> str:
-    cause = f"There is no folder {folder}"
-    if folder.is_dir():
-        cause = f"{folder} holds neither {official.question_file(domain, part)} nor parquet files of {part!r}"
+def _missing(folder: Path, domain: str, part: str) -> tuple[str, str]:
+    cause = lacks(folder, f"{official.question_file(domain, part)} and no parquet files of {part!r}")
     if part == "verified":
-        return f"{cause}. Only the official archive has the verified split: unpack it, and pass it as data_dir."
+        return cause, "Only the official archive has the verified split: unpack it and pass it as data_dir"
     command = "emr download triviaqa" + ("" if domain == "wikipedia" else f" --domain {domain}")
-    return f"{cause}. Run `{command}`, point data_dir at TriviaQA's folder, or use the split 'sample'."
+    return cause, f"Run `{command}` or point data_dir at TriviaQA's folder"
 
 
 def _answerable(pages: list[list[str]], questions: Sequence[Question]) -> tuple[list[list[str]], list[Question]]:

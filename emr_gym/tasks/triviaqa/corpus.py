@@ -1,16 +1,16 @@
 """TriviaQA's questions and pages, whichever files they came from."""
 
 import unicodedata
-import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from emr_gym.errors import DataError
 from emr_gym.streams import Question
+from emr_gym.tasks.locations import is_held_out
 
 DOMAINS = ("wikipedia", "web")
-_ONE_IN, _LARGEST_HELD_OUT = 8, 100
+_LARGEST_HELD_OUT = 100
 
 
 class Entry(NamedTuple):
@@ -60,9 +60,5 @@ def hold_out(corpus: Corpus, wanted: bool) -> Corpus:
         roots = {root(page) for page in entry.pages}
         parent.update(dict.fromkeys(roots, min(roots)))
     sizes = Counter(map(root, list(parent)))
-    held = {
-        first
-        for first, size in sizes.items()
-        if size <= _LARGEST_HELD_OUT and zlib.crc32(first.encode()) % _ONE_IN == 0
-    }
+    held = {first for first, size in sizes.items() if size <= _LARGEST_HELD_OUT and is_held_out(first)}
     return corpus._replace(entries=[e for e in corpus.entries if (root(e.pages[0]) in held) == wanted])

@@ -1,6 +1,5 @@
 """The official layout: `qa/*.json`, and a text file for each page under `evidence/`."""
 
-import json
 import os
 import re
 import unicodedata
@@ -8,7 +7,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from emr_gym.errors import DataError, MissingDataError
-from emr_gym.storage import once_per_file, read_text
+from emr_gym.storage import fields_of, once_per_file, read_json, read_text
 from emr_gym.tasks.triviaqa.corpus import Corpus, Entry, check_ids, make_entry
 
 _NOT_ON_WINDOWS = re.compile(r'[:?*"<>|]')
@@ -32,20 +31,15 @@ def read_file(path: Path, evidence: Path) -> Corpus:
 @once_per_file
 def _entries(path: Path) -> list[Entry]:
     entries = []
-    try:
-        for row in json.loads(read_text(path))["Data"]:
+    with fields_of(path, "TriviaQA"):
+        rows = list(read_json(path)["Data"])
+    for number, row in enumerate(rows, 1):
+        with fields_of(f"Question {number} of {path}", "TriviaQA"):
             answer = row.get("Answer", {})
             answers = answer.get("NormalizedAliases", []) + answer.get("HumanAnswers", [])
             pages = [f"wikipedia/{page['Filename']}" for page in row.get("EntityPages", ())]
             pages += [f"web/{page['Filename']}" for page in row.get("SearchResults", ())]
             entries.append(make_entry(path, row["QuestionId"], row["Question"], answers, pages))
-    except json.JSONDecodeError as error:
-        raise DataError(f"{path} is cut off or is not JSON ({error}). Download it again.") from None
-    except (KeyError, TypeError, AttributeError) as error:
-        cause = f"no field {error}" if isinstance(error, KeyError) else error
-        raise DataError(
-            f"{path} is not in TriviaQA's format at question {len(entries) + 1}: {cause}. Use the official file."
-        ) from None
     check_ids(path, entries)
     return entries
 

@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 from emr_gym.errors import DataError, MissingDataError
-from emr_gym.storage import once_per_file, read_text
+from emr_gym.storage import numbered_lines, once_per_file
 from emr_gym.streams import Question, Stream, Task
-from emr_gym.tasks.locations import Request
+from emr_gym.tasks.locations import Request, lacks
 from emr_gym.tasks.worlds.splits import world_task
 
 LAYOUTS = ("", "en-valid-10k", "en-10k", "en-valid", "en")
@@ -26,7 +26,7 @@ def from_files(request: Request, split: str, number: int, name: str, can_generat
             return _task(path, name, split, shares_training_file, can_generate)
     if can_generate and request.data_dir is None and not request.download:
         return None
-    cause = f"{root} holds no {split} file of qa{number}" if root.is_dir() else f"There is no folder {root}"
+    cause = lacks(root, f"{split} file of qa{number}")
     remedy = ", or give neither data_dir nor download to use generated stories" if can_generate else ""
     raise MissingDataError(f"{cause}, and emr-gym cannot download bAbI. Point data_dir at its files{remedy}.")
 
@@ -50,10 +50,7 @@ def read_stories(path: Path) -> list[Stream]:
     items: list[str] = []
     questions: list[Question] = []
     positions: dict[int, int | None] = {}  # From a line's number to its item, or to None for a question.
-    for row, line in enumerate(read_text(path).split("\n"), 1):
-        if not line.strip():
-            continue
-        where = f"{path}, line {row}"
+    for where, line in numbered_lines(path):
         if not (match := _LINE.fullmatch(line.strip())):
             raise DataError(f"{where}: expected a number and then a sentence, as in '1 Mary went to the garden.'")
         number, text = int(match[1]), match[2]

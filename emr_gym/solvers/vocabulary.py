@@ -1,4 +1,4 @@
-"""The words that a memory network knows."""
+"""The words that a solver of our own knows."""
 
 import re
 import warnings
@@ -45,7 +45,7 @@ class Vocabulary:
         self._warned_of = len(self.unknown)
         examples = ", ".join(repr(word) for word, _ in self.unknown.most_common(5))
         warnings.warn(
-            f"The memory network has never seen {len(self.unknown)} of the words read so far ({examples}). "
+            f"The solver has never seen {len(self.unknown)} of the words read so far ({examples}). "
             "It ignores them, so its answers may be poor. Train one on this data with `emr train-solver`.",
             stacklevel=2,
         )

@@ -1,13 +1,12 @@
 """Fitting the two memory networks."""
 
-from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from emr_agents.progress import progress_bar
+from emr_agents.solver_training.descent import minimize
 from emr_agents.solver_training.examples import Examples
 from emr_gym.solvers.memory_networks.memn2n import HOPS, attend, position_weights
 from emr_gym.solvers.memory_networks.memnn import MemNN
@@ -16,24 +15,6 @@ from emr_gym.storage import Arrays
 _BATCH = 128
 _RANKS = 64
 _LINEAR_START = 0.1  # The share of the updates that have no softmax in the attention.
-
-
-def minimize(
-    parameters: Iterable[Tensor], loss: Callable[[float], Tensor], updates: int, rate: float, progress: bool = False
-) -> None:
-    """Adam, with a rate that falls linearly to 0. `loss` is told how far training has come, from 0 to 1."""
-    parameters = list(parameters)
-    optimizer = torch.optim.Adam(parameters, rate, fused=True)
-    with progress_bar(updates, "solver", "update", progress) as bar:
-        for update in range(updates):
-            optimizer.param_groups[0]["lr"] = rate * (1 - update / updates)
-            optimizer.zero_grad()
-            value = loss(update / updates)
-            value.backward()
-            torch.nn.utils.clip_grad_norm_(parameters, 5.0)
-            optimizer.step()
-            bar.set_postfix_str(f"loss={value.item():.4f}", refresh=False)
-            bar.update()
 
 
 def fit_memn2n(

@@ -1,11 +1,10 @@
-"""The answers that a benchmark has got so far, so that an interrupted one does not ask for them again."""
+"""A solver's answers on disk, so that interrupted or repeated work does not ask for them again."""
 
 import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from emr_gym import Answer, Solver
-from emr_gym.solvers import solve
+from emr_gym.solvers import Answer, Solver, solve
 from emr_gym.storage import cache_dir, digest, write_atomically
 
 VERSION = 1
@@ -36,3 +35,9 @@ class Journal:
     def discard(self) -> None:
         for path in self._used:
             path.unlink(missing_ok=True)
+
+
+def journaled(solver: Solver) -> Solver:
+    """The solver with a journal, if it has a `cache_key` to file its answers under."""
+    key = getattr(solver, "cache_key", None)
+    return Journal(solver, key) if key else solver

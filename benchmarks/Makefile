@@ -1,0 +1,107 @@
+# The commands behind every published figure. From the project's root, with $EMR_GYM_DATA set:
+#   ./run make -f benchmarks/Makefile -B all
+# Each training runs on one core, with one worker unless it says otherwise, so -j may be the number of cores.
+
+export OMP_NUM_THREADS = 1
+R := benchmarks/results
+SHIPPED := agents/emr_agents/pretrained
+.SECONDARY:
+
+babi := StreamingQA-bAbI-v0
+noisy := StreamingQA-bAbINoisy-v0
+simworld := StreamingQA-SimWorld-v0
+triviaqa := StreamingQA-TriviaQA-v0
+shuffled := $(triviaqa) --env-arg shuffle=paragraphs
+video := StreamingQA-TVQA-v0 --data-dir runs/synthetic
+
+RULES := fifo lifo uniform
+NETWORKS := independent bigru transformer
+OTHERS := ppo-bigru ppo-transformer a2c-bigru maskable-ppo-bigru recurrent-ppo-bigru reinforce-bigru
+BF16 := --precision bfloat16
+
+policies = $(addprefix --policy ,$(1))
+sizes = $(addprefix --memory-size ,$(1))
+done = $(addsuffix /done,$(1))
+# A run's folder is runs/<task>/<algo>-<network>-<seed>.
+network = $(filter $(NETWORKS),$(subst -, ,$*))
+train = rm -rf $(@D) && emr train $(1) --out $(@D) --algo $(firstword $(subst -$(network), ,$*)) --network $(network) \
+	--seed $(lastword $(subst -, ,$*)) $(2) && touch $@
+
+all: $(addprefix $R/,$(addsuffix .json,babi noisy algorithms world triviaqa triviaqa-sizes triviaqa-verified shuffled \
+	tuned video squad squad-evidence locomo locomo-evidence positions))
+	python benchmarks/page.py
+
+# The shipped policies. The worlds' learn from generated stories, which are many more than the official ones.
+
+$(SHIPPED)/%.safetensors: runs/shipped/%/done
+	cp $(<D)/best.safetensors $@
+runs/shipped/%/done:
+	rm -rf $(@D) && env -u EMR_GYM_DATA emr train $($*) --algo imitation --steps 1.5e6 --out $(@D) && touch $@
+$(SHIPPED)/triviaqa.safetensors: runs/triviaqa/a3c-transformer-0/done
+	cp $(<D)/best.safetensors $@
+
+# The simulated worlds
+
+runs/babi/%/done:
+	$(call train,$(babi),--workers 1 --steps 1e6)
+runs/noisy/%/done:
+	$(call train,$(noisy),--workers 1 --steps 1e6)
+runs/defaults/%/done:
+	unset OMP_NUM_THREADS && $(call train,$(babi))
+
+$R/babi.json $R/noisy.json: $R/%.json: $(SHIPPED)/%.safetensors \
+		$(foreach n,$(NETWORKS),$(foreach s,0 1 2,runs/%/a3c-$n-$s/done))
+	emr benchmark $($*) $(call sizes,5 10 15) --json $@ $(call policies,$(RULES) \
+		$(foreach n,$(NETWORKS),runs/$*/a3c-$n-0,runs/$*/a3c-$n-1,runs/$*/a3c-$n-2) tracker pretrained hindsight)
+$R/algorithms.json: $(call done,runs/defaults/a3c-transformer-0 $(OTHERS:%=runs/babi/%-0))
+	emr benchmark $(babi) --json $@ $(call policies,fifo $(^D))
+$R/world.json: $(SHIPPED)/simworld.safetensors
+	emr benchmark $(simworld) --json $@ $(call policies,$(RULES) tracker pretrained hindsight)
+
+# TriviaQA
+
+runs/triviaqa/%/done:
+	$(call train,$(triviaqa),--workers 1 --grader distilbert $(BF16))
+runs/shuffled/%/done:
+	$(call train,$(shuffled),--workers 1)
+runs/reader/done: $(SHIPPED)/triviaqa.safetensors
+	rm -rf $(@D) && emr tune-reader $(triviaqa) $(call policies,lifo pretrained) --limit 900 $(BF16) --out $(@D) && touch $@
+
+$R/triviaqa.json: $(call done,runs/triviaqa/a3c-independent-0 runs/triviaqa/a3c-bigru-0) | $(SHIPPED)/triviaqa.safetensors
+	emr benchmark $(triviaqa) $(BF16) --json $@ $(call policies,$(RULES) $(^D) pretrained hindsight)
+$R/triviaqa-sizes.json: $(call done,runs/triviaqa/a3c-bigru-0) | $(SHIPPED)/triviaqa.safetensors
+	emr benchmark $(triviaqa) --score evidence $(call sizes,10 20 40) --json $@ \
+		$(call policies,$(RULES) novelty $(^D) pretrained hindsight)
+$R/triviaqa-verified.json: $(SHIPPED)/triviaqa.safetensors
+	emr benchmark $(triviaqa) --split verified --json $@ $(call policies,$(RULES) pretrained hindsight)
+$R/shuffled.json: runs/shuffled/a3c-transformer-0/done
+	emr benchmark $(shuffled) $(BF16) --json $@ $(call policies,$(RULES) $(^D))
+$R/tuned.json: runs/reader/done
+	emr benchmark $(triviaqa) --solver $(<D) $(BF16) --json $@ $(call policies,lifo pretrained)
+$R/positions.json: $(SHIPPED)/triviaqa.safetensors
+	python benchmarks/positions.py
+
+# Video, on the synthetic set
+
+runs/synthetic/done:
+	rm -rf $(@D) && emr video synthesize --out $(@D) && touch $@
+emr_gym/solvers/weights/multi-stream-synthetic.safetensors: | runs/synthetic/done
+	rm -f $@ && emr train-solver $(video) --updates 1000 --out $@
+runs/video/%/done: | emr_gym/solvers/weights/multi-stream-synthetic.safetensors
+	$(call train,$(video),--steps 6e4)
+
+$R/video.json: $(call done,$(NETWORKS:%=runs/video/reinforce-%-0))
+	emr benchmark $(video) $(call sizes,10 20 30 40 50 60) --json $@ $(call policies,$(RULES) novelty $(^D) hindsight)
+
+# SQuAD and LoCoMo
+
+$R/squad.json: $(SHIPPED)/triviaqa.safetensors
+	emr benchmark StreamingQA-SQuAD-v0 $(BF16) --limit 500 --json $@ $(call policies,$(RULES) pretrained)
+$R/locomo.json: $(SHIPPED)/triviaqa.safetensors
+	emr benchmark StreamingQA-LoCoMo-v0 --solver google/flan-t5-small $(BF16) --limit 500 --json $@ \
+		$(call policies,$(RULES) pretrained)
+$R/squad-evidence.json: ID = SQuAD
+$R/locomo-evidence.json: ID = LoCoMo
+$R/%-evidence.json: $(SHIPPED)/triviaqa.safetensors
+	emr benchmark StreamingQA-$(ID)-v0 --score evidence --json $@ \
+		$(call policies,$(RULES) reservoir lead-recent novelty pretrained hindsight)

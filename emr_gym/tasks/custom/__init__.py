@@ -1,0 +1,106 @@
+"""The user's own streams: JSON Lines files, or Python objects."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from emr_gym import plugins
+from emr_gym.errors import ArgumentError, DataError, check_choice, check_count
+from emr_gym.metrics import SPAN_METRICS, Metric, accuracy
+from emr_gym.storage import digest, numbered_lines, once_per_file
+from emr_gym.streams import Stream, Task
+from emr_gym.tasks.custom.records import read_streams
+from emr_gym.tasks.locations import Request, lacks
+from emr_gym.text import MAX_ITEM_WORDS
+
+SPLITS = ("train", "val", "dev", "test", "sample")
+SAMPLE = Path(__file__).parent / "sample.jsonl"
+MAX_FILE_BYTES = 2 * 2**30
+_METRICS = SPAN_METRICS | {"accuracy": accuracy}
+
+
+def load(
+    request: Request,
+    *,
+    streams: Sequence[Mapping[str, Any] | Stream] | None = None,
+    metric: str | Metric = "f1",
+    item_words: int = 20,
+) -> Task:
+    """Reads `<split>.jsonl` in `data_dir`. One file as `data_dir`, or `streams`, serves whole for every split.
+
+    Args:
+        streams: What the lines of a file would hold, as dicts; or `Stream` objects.
+        metric: A name, `module:function`, or a function from an answer and the accepted ones to a mark from 0 to 1.
+    """
+    check_count("item_words", item_words, high=MAX_ITEM_WORDS)
+    if streams is None:
+        task = _from_files(request, item_words)
+    elif request.data_dir is not None or isinstance(streams, str | Path | Mapping):
+        raise ArgumentError("Give either streams, a list of dicts, or data_dir, the path of your files.")
+    else:
+        records = ((f"streams[{index}]", record) for index, record in enumerate(streams))
+        task = Task(read_streams(records, item_words), split="all", item_words=item_words)
+    return _marked_by(metric, task)
+
+
+def _from_files(request: Request, item_words: int) -> Task:
+    folder = request.folder("custom")
+    if folder.is_file():
+        return _task(folder, "all", "custom", item_words, False)
+    files = {path.stem.lower(): path for path in sorted(folder.glob("*")) if path.suffix.lower() == ".jsonl"}
+    split = request.choose_split(SPLITS, reporting="test" if "test" in files or "dev" not in files else "dev")
+    shares_file = split in ("train", "val") and "val" not in files
+    name = "train" if shares_file else split
+    if split != "sample":
+        if name in files:
+            return _task(files[name], split, "files", item_words, shares_file)
+        request.accept_sample("custom", lacks(folder, f"{name}.jsonl"), "Point data_dir at your file or its folder")
+    return replace(_task(SAMPLE, "sample", "sample", item_words, False), caveat="The sample is model-written.")
+
+
+@once_per_file
+def _task(path: Path, split: str, source: str, item_words: int, shares_file: bool) -> Task:
+    streams = read_streams(_lines(path), item_words)
+    if not streams:
+        raise DataError(f"{path} is empty. Write one stream on each line.")
+    if shares_file:  # One in eight, rounded up, so that a small file has a "val" too.
+        if len(streams) == 1:
+            raise DataError(f"{path} has one stream, so none is left for validation. Add another, or a val.jsonl.")
+        held = set(sorted((stream.id for stream in streams), key=digest)[::8])
+        streams = [stream for stream in streams if (stream.id in held) == (split == "val")]
+    return Task(streams, split=split, source=source, item_words=item_words)
+
+
+def _lines(path: Path) -> Iterator[tuple[str, Any]]:
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise DataError(f"{path} is larger than {MAX_FILE_BYTES >> 30} GB. Split it, or make a Task that loads lazily.")
+    for where, line in numbered_lines(path):
+        try:
+            yield where, json.loads(line)
+        except (ValueError, RecursionError) as error:
+            cause = f"{error.msg}, column {error.colno}" if isinstance(error, json.JSONDecodeError) else error
+            raise DataError(f"{where} is not JSON ({cause}). Write one stream on each line.") from None
+
+
+def _marked_by(metric: str | Metric, task: Task) -> Task:
+    if isinstance(metric, str) and not plugins.is_reference(metric):
+        check_choice("metric", metric, _METRICS)
+        return (
+            task
+            if metric == task.metric
+            else replace(task, metrics=SPAN_METRICS | {metric: _METRICS[metric]}, metric=metric)
+        )
+    function = plugins.resolve(metric) if isinstance(metric, str) else metric
+    if not callable(function):
+        raise ArgumentError(
+            f"The metric must be a name or a function of an answer and the accepted ones, not {metric!r}."
+        )
+
+    def checked(answer: str, truths: Sequence[str]) -> float:
+        if not 0 <= (mark := float(function(answer, truths))) <= 1:
+            raise DataError(f"The metric gave {mark} for the answer {answer!r}. It must give a mark from 0 to 1.")
+        return mark
+
+    return replace(task, metrics=SPAN_METRICS | {"custom": checked}, metric="custom")

@@ -1,0 +1,127 @@
+"""One line of a user's file as a stream. Every complaint names the line and the field."""
+
+import reprlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any, NoReturn
+
+from emr_gym.core.library import MAX_STREAM_ITEMS
+from emr_gym.errors import DataError
+from emr_gym.streams import Question, Stream
+from emr_gym.tasks.turns import Turns
+from emr_gym.text import into_items, split_words
+
+
+@dataclass(frozen=True)
+class Field:
+    """A value with the place that it came from."""
+
+    value: Any
+    line: str
+    path: str = ""
+
+    def __getitem__(self, name: str) -> "Field":
+        """A member, whatever the case of its name. Its value is None if it is absent."""
+        if not isinstance(self.value, Mapping):
+            self.expected("an object")
+        found = [value for key, value in self.value.items() if str(key).lower() == name]
+        member = Field(found[0] if found else None, self.line, f"{self.path}.{name}".lstrip("."))
+        if len(found) > 1:
+            member.refuse("is given twice. Remove one")
+        return member
+
+    @property
+    def given(self) -> bool:
+        return self.value is not None
+
+    def check_spelling(self, *names: str) -> None:
+        """Other members are the user's own business, unless one looks like a slip for one that is absent."""
+        absent = [name for name in names if not self[name].given]
+        for key in self.value:
+            if str(key).lower() not in names and (meant := get_close_matches(str(key).lower(), absent, 1, 0.85)):
+                self[meant[0]].refuse(f"is missing, but there is {key!r}. Rename it")
+
+    def each(self) -> list["Field"]:
+        """A list's entries. A single value stands for a list of one."""
+        if not isinstance(self.value, list | tuple):
+            return [self]
+        return [Field(value, self.line, f"{self.path}[{index}]") for index, value in enumerate(self.value)]
+
+    def text(self, default: str | None = None) -> str:
+        if not self.given and default is not None:
+            return default
+        if isinstance(self.value, bool) or not isinstance(self.value, str | int | float):
+            self.expected("text or a number")
+        try:
+            return str(self.value).encode().decode()
+        except UnicodeEncodeError:
+            self.refuse("holds half of a surrogate pair, which is not Unicode text. Remove it")
+
+    def words(self) -> str:
+        return self.text() if self.text().strip() else self.expected("text that is not blank")
+
+    def number(self, high: int) -> int:
+        if isinstance(self.value, bool) or not isinstance(self.value, int | float) or self.value not in range(high + 1):
+            self.expected(f"a whole number from 0 to {high}")
+        return int(self.value)
+
+    def expected(self, what: str) -> NoReturn:
+        self.refuse(f"must be {what}, " + (f"not {reprlib.repr(self.value)}" if self.given else "and is missing"))
+
+    def refuse(self, complaint: str) -> NoReturn:
+        raise DataError(f"{self.line}: {self.path or 'the stream'} {complaint}.")
+
+
+def read_streams(records: Iterable[tuple[str, Any]], item_words: int) -> list[Stream]:
+    streams: dict[str, Stream] = {}
+    for line, record in records:
+        stream = record if isinstance(record, Stream) else _stream(Field(record, line), len(streams), item_words)
+        if streams.setdefault(stream.id, stream) is not stream:
+            raise DataError(f"{line}: id {stream.id!r} is that of an earlier stream. Give each its own.")
+    return list(streams.values())
+
+
+def _stream(record: Field, index: int, item_words: int) -> Stream:
+    record.check_spelling("text", "items", "questions")
+    id, turns = record["id"].text(str(index)), _turns(record, item_words)
+    if not record["questions"].given:
+        record["questions"].expected("a list of questions")
+    questions = [_question(asked, f"{id}/{number}", turns) for number, asked in enumerate(record["questions"].each())]
+    return Stream(id, turns.items, questions, turns.session_starts)
+
+
+def _turns(record: Field, item_words: int) -> Turns:
+    turns, text, items = Turns(item_words), record["text"], record["items"]
+    if text.given == items.given:
+        record.refuse("needs either text or items, and not both")
+    if text.given:
+        items = Field(into_items(split_words(text.words()), item_words), text.line, text.path)
+    if not isinstance(items.value, list | tuple) or not items.value:
+        items.expected("a list of one or more items")
+    if len(items.value) > MAX_STREAM_ITEMS:
+        items.refuse(f"has over {MAX_STREAM_ITEMS:,} items. Split it into several streams")
+    for item in items.each():
+        parts = [item.text()] if not isinstance(item.value, Mapping) else _turn(item)
+        try:
+            turns.add(*parts)
+        except DataError:
+            item.refuse(f"has a speaker and time that fill all {item_words} words of an item. Raise item_words")
+    return turns
+
+
+def _turn(item: Field) -> list[Any]:
+    item.check_spelling("text", "speaker", "session")
+    return [item["text"].text(), item["speaker"].text(""), item["time"].text(""), item["session"].text("") or None]
+
+
+def _question(asked: Field, id: str, turns: Turns) -> Question:
+    asked.check_spelling("question", "answers", "evidence", "after", "category")
+    answers = [answer.words() for answer in asked["answers"].each()] or asked["answers"].expected("one answer or more")
+    after = asked["after"].number(len(turns)) if asked["after"].given else len(turns)
+    evidence = asked["evidence"].each() if asked["evidence"].given else []
+    if evidence and not after:
+        asked["evidence"].refuse("cannot come before a question that is asked after 0 items. Leave it out")
+    proofs = [turns.proof(position.number(after - 1) for position in evidence)] if evidence else None
+    category = asked["category"].text("") or None
+    return Question(id, asked["question"].words(), answers, proofs, turns.starts[after], category)

@@ -1,0 +1,76 @@
+"""LoCoMo (Maharana et al. 2024): months of conversation. It has ten of them, so it is for evaluation only."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from emr_gym.errors import ArgumentError
+from emr_gym.storage import fields_of, once_per_file, read_json
+from emr_gym.streams import Question, Stream, Task
+from emr_gym.tasks.locations import Request, lacks, sample_caveat
+from emr_gym.tasks.turns import Turns
+
+ITEM_WORDS = 40
+FILE = "locomo10.json"
+SAMPLE = Path(__file__).parent / "sample.json"
+CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}
+UNANSWERABLE = 5
+_TURN_ID = re.compile(r"D:?(\d+):(\d+)")  # A few are written "D:11:26" or "D30:05", or share one string.
+
+
+def load(request: Request) -> Task:
+    if request.split in ("train", "val"):
+        raise ArgumentError("LoCoMo is for evaluation, and has only the split 'test'. Train on another task.")
+    split = replace(request, split=request.split or "report").choose_split(("test", "sample"), reporting="test")
+    folder = request.folder("locomo")
+    if split != "sample":
+        if (folder / FILE).is_file():
+            return _task(folder / FILE, split)
+        request.accept_sample("LoCoMo", lacks(folder, FILE), f"Save LoCoMo's {FILE} and point data_dir at its folder")
+    return _task(SAMPLE, "sample")
+
+
+@once_per_file
+def _task(path: Path, split: str) -> Task:
+    with fields_of(path, "LoCoMo"):
+        records = read_json(path)
+        streams = list(map(_stream, records))
+        asked = [question for stream in streams for question in stream.questions]
+        left_out = sum(len(record["qa"]) for record in records) - len(asked)
+    caveat = f"Unanswerable questions left out: {left_out:,}."
+    if unlabelled := sum(question.proofs is None for question in asked):
+        caveat += f" {unlabelled} that name no turn take the answer's own words as evidence."
+    return Task(
+        streams,
+        name="LoCoMo",
+        split=split,
+        source="sample" if split == "sample" else "files",
+        item_words=ITEM_WORDS,
+        solver="flan-t5",
+        caveat=f"{sample_caveat('LoCoMo')} {caveat}" if split == "sample" else caveat,
+    )
+
+
+def _stream(record: dict[str, Any]) -> Stream:
+    conversation, turns = record["conversation"], Turns(ITEM_WORDS)
+    numbers: dict[tuple[int, int], int] = {}
+    for session in sorted(int(match[1]) for key in conversation if (match := re.fullmatch(r"session_(\d+)", key))):
+        date = conversation[f"session_{session}_date_time"].rpartition(" on ")[2]
+        for turn in conversation[f"session_{session}"]:
+            numbers |= dict.fromkeys(_turn_ids(turn["dia_id"]), len(turns))
+            photo = f" (shares {turn['blip_caption']})" if turn.get("blip_caption") else ""
+            turns.add(turn["text"] + photo, turn["speaker"], date, session)
+    questions = []
+    for number, asked in enumerate(record["qa"]):
+        if asked["category"] != UNANSWERABLE:
+            proof = turns.proof(numbers[id] for id in _turn_ids(" ".join(asked["evidence"])) if id in numbers)
+            id, category = f"{record['sample_id']}/{number}", CATEGORIES[asked["category"]]
+            questions.append(
+                Question(id, asked["question"], [str(asked["answer"])], [proof] if proof else None, category=category)
+            )
+    return Stream(record["sample_id"], turns.items, questions, turns.session_starts)
+
+
+def _turn_ids(text: str) -> list[tuple[int, int]]:
+    return [(int(session), int(turn)) for session, turn in _TURN_ID.findall(text)]

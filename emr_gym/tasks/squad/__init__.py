@@ -1,0 +1,62 @@
+"""SQuAD (Rajpurkar et al. 2016): an article is one stream, and all its questions are asked of the final memory."""
+
+from bisect import bisect_right
+from pathlib import Path
+from typing import Any
+
+from emr_gym.errors import DataError
+from emr_gym.storage import fields_of, once_per_file, read_json
+from emr_gym.streams import Question, Stream, Task
+from emr_gym.tasks.locations import Request, is_held_out, lacks, sample_caveat
+from emr_gym.text import into_items, word_spans
+
+ITEM_WORDS = 20
+SPLITS = ("train", "val", "dev", "sample")
+SAMPLE = Path(__file__).parent / "sample.json"
+
+
+def load(request: Request) -> Task:
+    """Reads `train-v1.1.json` and `dev-v1.1.json`."""
+    split = request.choose_split(SPLITS, reporting="dev")
+    folder, name = request.folder("squad"), f"{'train' if split == 'val' else split}-v1.1.json"
+    if split != "sample":
+        if (folder / name).is_file():
+            return _task(folder / name, split)
+        request.accept_sample("SQuAD", lacks(folder, name), "Save SQuAD's two JSON files and point data_dir at them")
+    return _task(SAMPLE, "sample")
+
+
+@once_per_file
+def _task(path: Path, split: str) -> Task:
+    with fields_of(path, "SQuAD"):
+        articles = read_json(path)["data"]
+        if split in ("train", "val"):
+            articles = [article for article in articles if is_held_out(article["title"]) == (split == "val")]
+        streams = [_stream(article, path) for article in articles]
+    source, caveat = ("sample", sample_caveat("SQuAD")) if split == "sample" else ("files", "")
+    return Task(streams, name="SQuAD", split=split, source=source, item_words=ITEM_WORDS, caveat=caveat)
+
+
+def _stream(article: dict[str, Any], path: Path) -> Stream:
+    words: list[str] = []
+    questions = []
+    for paragraph in article["paragraphs"]:
+        context = paragraph["context"]
+        spans = word_spans(context)
+        ends = [end for _, end in spans]
+        for asked in paragraph["qas"]:
+            if not asked["answers"]:
+                raise DataError(f"Question {asked['id']} in {path} has no answer. Use the files of SQuAD v1.1.")
+            proofs = set()
+            for answer in asked["answers"]:
+                start, text = answer["answer_start"], answer["text"].rstrip()
+                if not text or start < 0 or not context.startswith(text, start):
+                    raise DataError(f"Question {asked['id']} in {path}: its answer is not at answer_start. Correct it.")
+                first, last = (
+                    (len(words) + bisect_right(ends, at)) // ITEM_WORDS for at in (start, start + len(text) - 1)
+                )
+                proofs.add(frozenset(range(first, last + 1)))
+            answers = tuple(dict.fromkeys(answer["text"] for answer in asked["answers"]))
+            questions.append(Question(asked["id"], asked["question"], answers, sorted(proofs, key=sorted)))
+        words += [context[start:end] for start, end in spans]
+    return Stream(article["title"], into_items(words, ITEM_WORDS), questions)

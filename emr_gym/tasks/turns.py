@@ -1,0 +1,36 @@
+"""A conversation's turns as items."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from emr_gym.errors import DataError
+from emr_gym.text import into_items, split_words
+
+
+@dataclass
+class Turns:
+    """Each item begins with its turn's time and speaker. A long turn is split, so that the budget stays fair."""
+
+    item_words: int
+    items: list[str] = field(default_factory=list)
+    session_starts: list[int] = field(default_factory=list)
+    starts: list[int] = field(default_factory=lambda: [0])  # Each turn's first item, and then the end.
+    _session: object = None
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def add(self, text: str, speaker: str = "", time: str = "", session: object = None) -> None:
+        heading = split_words((f"[{time}] " if time else "") + (f"{speaker}:" if speaker else ""))
+        if len(heading) >= self.item_words:
+            raise DataError(f"The speaker and time fill all {self.item_words} words of an item. Raise item_words.")
+        if not self.items or session not in (None, self._session):
+            self.session_starts.append(len(self.items))
+            self._session = session
+        pieces = into_items(split_words(text), self.item_words - len(heading)) or [""]
+        self.items += [" ".join([*heading, piece]).rstrip() for piece in pieces]
+        self.starts.append(len(self.items))
+
+    def proof(self, turns: Iterable[int]) -> frozenset[int]:
+        """Every item of these turns."""
+        return frozenset(item for turn in turns for item in range(self.starts[turn], self.starts[turn + 1]))

@@ -1,0 +1,140 @@
+"""Video in TVQA's formats (Lei et al. 2018): an item is a frame with the subtitle that is showing."""
+
+import math
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+
+from emr_gym.errors import DataError, MissingDataError, check_choice
+from emr_gym.frames import FRAMES_A_SECOND, Clip, Frame, MultipleChoice
+from emr_gym.metrics import accuracy
+from emr_gym.storage import once_per_file
+from emr_gym.streams import LazyStreams, Question, Stream, Task
+from emr_gym.tasks.locations import Request, is_held_out, lacks
+from emr_gym.tasks.video import synthetic
+from emr_gym.tasks.video.annotations import Annotation, frames_in, read_annotations
+from emr_gym.tasks.video.features_file import FeaturesFile
+from emr_gym.tasks.video.subtitles import Cue, Subtitles
+from emr_gym.text import split_words
+
+ITEM_WORDS = 60
+MAX_FRAMES = 100_000
+SPLITS = ("train", "val", "dev", "test", "sample")
+_FILES = {"train": "train", "val": "train", "dev": "val", "test": "test*"}
+
+
+def load(request: Request, *, frames: bool = True, subtitle_encoding: str | None = None) -> Task:
+    """TVQA's own "val" file is "dev" here, and "val" is part of its training clips.
+
+    Args:
+        frames: False reads the subtitles alone, as also happens when the folder has no features file.
+        subtitle_encoding: Of `.srt` files. By default ISO-8859-1 in `tvqa_subtitles/`, and UTF-8 elsewhere.
+    """
+    check_choice("frames", frames, (True, False))
+    split, folder = request.choose_split(SPLITS, reporting="dev"), request.folder("tvqa")
+    if split != "sample":
+        part = _FILES[split]
+        if path := _only(folder, f"*{part}.jsonl", f"*_plus_{part}.json"):
+            features = _only(folder, "*.h5") if frames else None
+            subtitles = _only(folder, "*subtitles.jsonl") or _only(folder, "*subtitles")
+            if not (features or subtitles):
+                raise MissingDataError(f"{folder} holds neither subtitles nor a features file. Add one or both.")
+            state = [each.stat().st_mtime_ns for each in (features, subtitles) if each]
+            return _from_files(path, split, features, subtitles, subtitle_encoding, frames, tuple(state))
+        remedy = "Point data_dir at TVQA's files, or at a set from `emr video synthesize`"
+        request.accept_sample("video", lacks(folder, f"annotations named *{part}.jsonl"), remedy)
+    return _sample(frames)
+
+
+def _only(folder: Path, *patterns: str) -> Path | None:
+    found = sorted(path for pattern in patterns for path in folder.glob(pattern) if not path.name.startswith("."))
+    if len(found) > 1:
+        raise DataError(f"{folder} holds both {found[0].name} and {found[1].name}. Move one away.")
+    return found[0] if found else None
+
+
+@once_per_file
+def _from_files(
+    path: Path, split: str, features: Path | None, subtitles: Path | None, encoding: str | None, frames: bool, _: object
+) -> Task:
+    by_clip = defaultdict(list)
+    for annotation in read_annotations(path):
+        if split not in ("train", "val") or is_held_out(annotation.clip) == (split == "val"):
+            by_clip[annotation.clip].append(annotation)
+    names, cues, file = sorted(by_clip), Subtitles(subtitles, encoding), features and FeaturesFile(features)
+    if frames and not file:
+        warnings.warn(f"{path.parent} holds no features file (*.h5), so only the subtitles are read.", stacklevel=2)
+    lengths = {name: file.length(name) if file else _spoken_length(cues.of(name)) for name in names}
+    if too_long := [name for name in names if lengths[name] > MAX_FRAMES]:
+        raise DataError(f"The clip {too_long[0]!r} has over {MAX_FRAMES:,} frames. Cut it into several.")
+    repairs = Counter(frames_in(a.span, lengths[name])[1] for name in names for a in by_clip[name])
+    if found := [f"{count:,} {repair}" for repair, count in repairs.items() if repair]:
+        warnings.warn(f"Spans repaired in {path.name}: {'; '.join(found)}.", stacklevel=2)
+
+    def stream(index: int) -> Stream:
+        name = names[index]
+        return _stream(name, lengths[name], file.clip(name) if file else Clip(), cues.of(name), by_clip[name])
+
+    source = "synthetic" if path.name.startswith(synthetic.NAME) else "files"
+    return _task(stream, [by_clip[name] for name in names], split, source)
+
+
+@cache
+def _sample(frames: bool) -> Task:
+    scripts = [synthetic.Script("dev", index) for index in range(synthetic.SAMPLE_CLIPS)]
+
+    def stream(index: int) -> Stream:
+        script = scripts[index]
+        return _stream(script.name, script.length, script.clip() if frames else Clip(), script.cues, script.annotations)
+
+    return _task(stream, [script.annotations for script in scripts], "sample", "sample")
+
+
+def _spoken_length(cues: Sequence[Cue]) -> int:
+    return max([1, *(math.ceil(cue.end * FRAMES_A_SECOND) for cue in cues)])
+
+
+def _stream(name: str, length: int, clip: Clip, cues: Sequence[Cue], annotations: Sequence[Annotation]) -> Stream:
+    showing: list[list[str]] = [[] for _ in range(length)]
+    for cue in cues:
+        first, end = (min(max(math.ceil(time * FRAMES_A_SECOND), 0), length) for time in (cue.start, cue.end))
+        for words in showing[first:end]:
+            words += split_words(cue.text)
+    items = [Frame(" ".join(words[:ITEM_WORDS]), clip, index) for index, words in enumerate(showing)]
+    questions = [
+        Question(
+            each.id,
+            MultipleChoice(each.question, each.options),
+            [each.options[each.answer]],
+            [frozenset([frame]) for frame in frames_in(each.span, length)[0]],
+        )
+        for each in annotations
+    ]
+    return Stream(name, items, questions)
+
+
+def _span_share(question: Question, kept: Sequence[int]) -> float:
+    """The paper's "solvable" for video: the share of the kept frames that lie in the annotated span."""
+    return len(frozenset().union(*question.proofs or ()).intersection(kept)) / max(len(kept), 1)
+
+
+def _task(stream: Callable[[int], Stream], asked: Sequence[Sequence[Annotation]], split: str, source: str) -> Task:
+    real = source == "files"
+    return Task(
+        LazyStreams(len(asked), stream),
+        name="TVQA" if real else "Synthetic video",
+        split=split,
+        source=source,
+        item_words=ITEM_WORDS,
+        metrics={"accuracy": accuracy},
+        metric="accuracy",
+        memory_metrics={"span_share": _span_share},
+        surface_features=False,
+        encoder="frames",
+        solver=None if real else "multi-stream-synthetic",
+        slow_solver=False,
+        question_ids=[[annotation.id for annotation in clip] for clip in asked],
+        caveat="" if real else "These clips are synthetic, not TVQA: their scores are not comparable with the paper's.",
+    )

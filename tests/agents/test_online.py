@@ -1,0 +1,96 @@
+import tracemalloc
+
+import pytest
+from commandline import EMR, emr, run
+from hypothesis import given
+from hypothesis import strategies as st
+from toys import keep_a
+
+from emr_agents import OnlineMemory, make_policy
+from emr_agents.networks import Architecture, EMRNetwork, NetworkPolicy
+from emr_gym import EmrGymError, Question, Stream, StreamingQAEnv, Task
+from emr_gym.tasks.triviaqa import SAMPLE
+from emr_gym.text import into_items, split_words
+
+PAGES = [(SAMPLE / "wikipedia" / name).read_text("utf-8") for name in ("Moon.txt", "Chess.txt")]
+INDEPENDENT = NetworkPolicy(EMRNetwork(Architecture(64, 12, network="independent")))
+POLICIES = ["pretrained", "uniform", "reservoir", "novelty", keep_a, INDEPENDENT]
+FACT = "The lighthouse was designed by Élodie Marchand in 1871."
+
+
+def kept_by_environment(policy, pages, size):
+    parts = [into_items(split_words(page), 20) for page in pages]
+    stream = Stream("s", [item for part in parts for item in part], [Question("q", "?", ["x"])], [0, len(parts[0])])
+    env = StreamingQAEnv(Task([stream]), memory_size=size, score="evidence")
+    agent, state, done = make_policy(policy, env, seed=0), None, False
+    observation, _ = env.reset()
+    while not done:
+        action, state = agent.predict(observation, state, deterministic=True)
+        observation, _, done, _, _ = env.step(action)
+    return [(position, stream.items[position]) for position in env.transcript()[0].kept]
+
+
+@pytest.mark.parametrize("policy", POLICIES)
+def test_it_keeps_what_the_environment_keeps_even_across_a_save(policy, tmp_path):
+    memory = OnlineMemory(policy, 7)
+    memory.feed(PAGES[0])
+    memory.new_page()
+    memory.feed(PAGES[1][:2003])
+    memory.save(tmp_path / "memory")
+    memory = OnlineMemory.load(tmp_path / "memory", **({} if isinstance(policy, str) else {"policy": policy}))
+    memory.feed(PAGES[1][2003:])
+    memory.flush()
+    assert memory.items == kept_by_environment(policy, PAGES, 7)
+
+
+@given(st.lists(st.sampled_from(["a", "bc", " ", "\n", "", "d" * 49, "e" * 51, "f g"]), max_size=60))
+def test_where_the_pieces_are_cut_makes_no_difference(pieces):
+    memory = OnlineMemory("fifo", 4, encoder="toys:Letters", item_words=3)
+    memory.feed(pieces)
+    memory.flush()
+    assert memory.items == list(enumerate(into_items(split_words("".join(pieces)), 3)))[-4:]
+
+
+def test_its_size_stays_flat_on_a_stream_of_ever_new_words():
+    memory, sizes = OnlineMemory("fifo", encoder="toys:Letters"), []
+    tracemalloc.start()
+    for part in range(4):
+        memory.feed(" ".join(f"W{part}x{number}" for number in range(70_000)) + " ")
+        sizes.append(tracemalloc.get_traced_memory()[0])
+    tracemalloc.stop()
+    assert sizes[3] < 1.1 * sizes[1]
+
+
+def test_the_supporting_item_is_the_one_that_was_read_and_not_the_first_with_the_words():
+    memory = OnlineMemory("fifo")
+    for turn in ("Marchand sold fish.", "Marchand designed the lighthouse."):
+        memory.feed(turn)
+        memory.flush()
+    assert memory.answer("Who designed the lighthouse?") == ("Marchand", (1, "Marchand designed the lighthouse."))
+
+
+def test_what_cannot_be_restored_or_seen_is_refused(tmp_path):
+    OnlineMemory(keep_a).save(tmp_path / "memory")
+    with pytest.raises(EmrGymError, match="Python object as its policy"):
+        OnlineMemory.load(tmp_path / "memory")
+    with pytest.raises(EmrGymError, match="holds 20 slots"):
+        OnlineMemory.load(tmp_path / "memory", policy="fifo", memory_size=3)
+    with pytest.raises(EmrGymError, match="no hindsight"):
+        OnlineMemory("hindsight", 1).feed(PAGES[0])
+
+
+def test_ask_reads_standard_input_and_prints_the_answer_and_then_its_item():
+    text = f"\ufeff{FACT}\x1b[2J\r\n{PAGES[0]}"
+    status, out, err = run(*EMR, "ask", "-", "Who designed the lighthouse?", input=text, encoding="utf-8")
+    assert status == 0, err
+    answer, item = out.splitlines()
+    assert answer == "Élodie Marchand"
+    assert item.startswith(f"item 0: {FACT}\\x1b[2J")
+
+
+@pytest.mark.parametrize(("content", "message"), [(b"caf\xe9", "not UTF-8"), (b" \n", "no text"), (None, "no file")])
+def test_ask_names_what_is_wrong_with_a_file(content, message, tmp_path, capsys):
+    if content:
+        (tmp_path / "notes").write_bytes(content)
+    status, out, err = emr(capsys, "ask", tmp_path / "notes", "Who?", "--policy", "fifo")
+    assert (status, out, message in err) == (1, "", True)
