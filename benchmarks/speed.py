@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import cycle, islice
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -214,19 +215,33 @@ def start() -> Iterator[Row]:
         yield {"what": f"Training {algo} on TriviaQA, all processes", "value": megabytes, "unit": "MB at peak"}
 
 
-PARTS = {part.__name__: part for part in (single, vector, a3c, reader, scaling, start)}
+def ask() -> Iterator[Row]:
+    streams = load_task(TRIVIAQA).streams
+
+    def cost(words: int) -> list[float]:
+        items = (item for index in cycle(range(len(streams))) for item in streams[index].items)
+        with tempfile.TemporaryDirectory() as folder:
+            (text := Path(folder, "text.txt")).write_text("\n".join(islice(items, words // 20)), "utf-8")
+            return list(watched("-m", "emr_agents", "ask", str(text), "Who wrote it?")[1:])
+
+    short, long = cost(10**6), cost(10**7)
+    yield ratio("`emr ask` on 10 million words", long[0], "1 million", short[0], "s")
+    yield ratio("The same", long[1], "1 million", short[1], "MB at peak")
 
 
-def show(path: Path, rows: list[Row]) -> None:
+PARTS = {part.__name__: part for part in (single, vector, a3c, reader, scaling, start, ask)}
+
+
+def cells(row: Row) -> list[str]:
     def number(value: float) -> str:
         return f"{value:,.0f}" if value >= 100 else f"{value:.2f}"
 
-    table = [
-        [row["what"], f"{number(row['value'])} {row['unit']}"]
-        + ([f"{row['against']}: {number(row['reference'])}", f"{row['ratio']:.2f}x"] if "ratio" in row else ["", ""])
-        for row in rows
-    ]
-    finish(path, {"rows": rows}, table)
+    against = [f"{row['against']}: {number(row['reference'])}", f"{row['ratio']:.2f}x"] if "ratio" in row else ["", ""]
+    return [row["what"], f"{number(row['value'])} {row['unit']}", *against]
+
+
+def show(path: Path, rows: list[Row]) -> None:
+    finish(path, {"rows": rows}, list(map(cells, rows)))
 
 
 def main() -> None:

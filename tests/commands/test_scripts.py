@@ -11,7 +11,10 @@ from commandline import run
 ROOT = Path(__file__).parents[2]
 EXAMPLES = {
     "step_by_hand.py": ([], r"Mean F1: 0\.[1-9]"),
-    "compare_baselines.py": ([], r"most_numbers +20 +\d+\.\d.*\nhindsight \* +20 +100\.0"),
+    "own_policy.py": ([], r"most_numbers +20 +\d+\.\d.*\nhindsight \* +20 +100\.0"),
+    "own_task.py": ([], r"fifo +5 +[12]?\d\.\d.*\n.*\nnovelty +5 +100\.0"),
+    "own_solver.py": ([], r"solver: NearestName(.*\n)+hindsight \* +20 +[1-9]\d\.\d"),
+    "online_memory.py": ([], r"Ingrid Solberg, from Item\(position=80,"),
     "train_sb3.py": ([2048], r"ppo_triviaqa\.zip +20 +\d+\.\d"),
     "train_a3c.py": ([2048], r"a3c_babi\.safetensors +10 +\d+\.\d"),
 }
@@ -23,6 +26,10 @@ def test_example(path, tmp_path):
     status, out, err = run(sys.executable, path, *arguments, cwd=tmp_path)
     assert status == 0, err
     assert re.search(expected, out)
+
+
+def text_of(path):
+    return path.read_text("utf-8")
 
 
 def result_of(script, tmp_path, *arguments):
@@ -42,6 +49,24 @@ def test_hashing_scores_fewer_candidates(tmp_path):
     none, word, cluster = rows[1::2]
     assert none["candidates"] == 5000 > cluster["candidates"] > word["candidates"]
     assert none["accuracy"]["mean"] > word["accuracy"]["mean"]
+
+
+def test_fifo_keeps_the_end_of_a_stream_and_lifo_its_start(tmp_path):
+    rows = result_of("positions.py", tmp_path, "--policy", "fifo", "lifo")
+    assert sum(rows["fifo"][10:]) == pytest.approx(100, abs=0.1)
+    assert sum(rows["lifo"][:10]) == pytest.approx(100, abs=0.1)
+
+
+def test_the_published_tables_are_those_of_the_results(tmp_path):
+    pages = [path.relative_to(ROOT) for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]]
+    (tmp_path / "docs").mkdir()
+    for page in pages:
+        emptied = re.sub(r"(?s)(<!-- table: \w+ -->\n).*?(?=<!-- end)", r"\1", text_of(ROOT / page))
+        (tmp_path / page).write_text(emptied, "utf-8")
+    status, _, err = run(sys.executable, ROOT / "benchmarks/page.py", "--root", tmp_path)
+    assert status == 0, err
+    assert [page for page in pages if text_of(tmp_path / page) != text_of(ROOT / page)] == []
+    assert all((ROOT / picture.relative_to(tmp_path)).exists() for picture in tmp_path.glob("docs/pictures/*"))
 
 
 def test_the_gpu_benchmark_runs_with_the_cpu_as_its_device(tmp_path):

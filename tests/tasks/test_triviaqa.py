@@ -104,7 +104,7 @@ def test_harmed_files_are_named(tmp_path, write, harm, message):
 
 
 def test_with_no_data_the_sample_stands_in_and_warns():
-    with pytest.warns(UserWarning, match="model-written sample.*emr download triviaqa"):
+    with pytest.warns(UserWarning, match="built-in sample.*emr download triviaqa"):
         task = load()
     assert (task.split, task.source, len(task.streams)) == ("sample", "sample", 10)
     assert min(len(" ".join(stream.items).split()) for stream in task.streams) >= 900

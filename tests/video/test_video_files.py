@@ -14,7 +14,10 @@ TVQA = "StreamingQA-TVQA-v0"
 ROW = {"qid": 1, "q": "Who?", "answer_idx": 2, "ts": "0.5-1.4", "vid_name": "clip"} | {
     f"a{n}": "abcde"[n] for n in range(5)
 }
-SRT = "1\r\n00:00:00,300 --> 00:00:01,000\r\n(Zoë:)<i>Hello</i>\r\nthere\r\n\r\n2\r\n00:00:02,000 --> 00:00:02,500\r\nBye\r\n"
+SRT = (
+    "1\r\n00:00:00,300 --> 00:00:01,000\r\n(Zoë:)<i>Hello</i>\r\nthere\r\n\r\n"
+    "2\r\n00:00:02,000 --> 00:00:02,500\r\nBye\r\n"
+)
 SHOWING = ["", "(Zoë:)Hello there", "(Zoë:)Hello there", "", "", "", "Bye", "Bye", ""]
 
 
@@ -103,7 +106,7 @@ def test_subtitles_in_another_encoding_and_a_missing_library_name_the_remedy(fol
     assert streams(folder, subtitle_encoding="latin-1")[0].items == SHOWING
     monkeypatch.setitem(sys.modules, "pysubs2", None)
     with pytest.raises(EmrGymError, match=r"emr-gym\[video\]"):
-        streams(folder)
+        streams(folder, subtitle_encoding="iso-8859-1")
 
 
 def test_the_report_has_the_share_of_kept_frames_in_the_span(folder):

@@ -5,7 +5,7 @@ from typing import Any
 
 from emr_gym.text import printable
 
-_TITLES = {"exact_match": "EM", "f1": "F1", "span_share": "in span"}
+TITLES = {"exact_match": "EM", "f1": "F1", "span_share": "in span"}
 _BASELINES = ("fifo", "lifo", "uniform", "reservoir", "lead-recent", "novelty")
 
 
@@ -13,7 +13,7 @@ def format_report(report: Mapping[str, Any]) -> str:
     data, rows, metric = report["data"], report["results"], report["metric"]
     names = list(rows[0]["metrics"])
     labels = list(dict.fromkeys(row["labels"] for row in rows if row["labels"]))
-    header = ["policy", "N", *(_TITLES.get(name, name) for name in names), f"{_TITLES.get(metric, metric)} difference"]
+    header = ["policy", "N", *(TITLES.get(name, name) for name in names), f"{TITLES.get(metric, metric)} difference"]
     table = [header]
     for row in [*rows, report["floor"]]:
         mark = " " + "*" * (1 + labels.index(row["labels"])) if row["labels"] else ""
@@ -43,7 +43,7 @@ def _by_category(rows: Sequence[Mapping[str, Any]], metric: str) -> list[str]:
     body = [
         [r["policy"], str(r["memory_size"]), *(estimate(c, metric) for c in r["categories"].values())] for r in rows
     ]
-    return ["", *align([[f"{_TITLES.get(metric, metric)} by category", "N", *header], *body])] if header else []
+    return ["", *align([[f"{TITLES.get(metric, metric)} by category", "N", *header], *body])] if header else []
 
 
 def reference(rows: Sequence[Mapping[str, Any]], memory_size: int, metric: str) -> str | None:
