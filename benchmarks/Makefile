@@ -61,7 +61,7 @@ $R/world.json: $(SHIPPED)/simworld.safetensors
 # TriviaQA
 
 runs/triviaqa/%/done:
-	$(call train,$(triviaqa),--workers 1 --grader distilbert $(BF16))
+	$(call train,$(triviaqa),--workers 1 --steps 5e5 --grader distilbert $(BF16))
 runs/shuffled/%/done:
 	$(call train,$(shuffled),--workers 1)
 runs/reader/done: $(SHIPPED)/triviaqa.safetensors
@@ -87,7 +87,7 @@ runs/synthetic/done:
 	rm -rf $(@D) && emr video synthesize --out $(@D) && touch $@
 emr_gym/solvers/weights/multi-stream-synthetic.safetensors: | runs/synthetic/done
 	rm -f $@ && emr train-solver $(video) --updates 1000 --out $@
-runs/video/%/done: | emr_gym/solvers/weights/multi-stream-synthetic.safetensors
+runs/video/%/done: | runs/synthetic/done
 	$(call train,$(video),--steps 6e4)
 
 $R/video.json: $(call done,$(NETWORKS:%=runs/video/reinforce-%-0))
