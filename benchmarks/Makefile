@@ -60,10 +60,12 @@ $R/world.json: $(SHIPPED)/simworld.safetensors
 
 # TriviaQA
 
+# About one pass over the subset. More overfits it.
+GRADED := --workers 1 --steps 5e5 --grader distilbert $(BF16)
 runs/triviaqa/%/done:
-	$(call train,$(triviaqa),--workers 1 --steps 5e5 --grader distilbert $(BF16))
+	$(call train,$(triviaqa),$(GRADED))
 runs/shuffled/%/done:
-	$(call train,$(shuffled),--workers 1)
+	$(call train,$(shuffled),$(GRADED))
 runs/reader/done: $(SHIPPED)/triviaqa.safetensors
 	rm -rf $(@D) && emr tune-reader $(triviaqa) $(call policies,lifo pretrained) --limit 900 $(BF16) --out $(@D) && touch $@
 

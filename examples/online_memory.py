@@ -2,7 +2,7 @@
 
 from emr_agents import OnlineMemory
 
-memory = OnlineMemory("pretrained", memory_size=4)
+memory = OnlineMemory("novelty", memory_size=4)
 for day in range(200):
     memory.feed("Ingrid Solberg opened the new Harbour Library in Tromsø." if day == 80 else "Nothing happened today.")
     memory.flush()

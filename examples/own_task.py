@@ -10,9 +10,9 @@ NAMES = ["Ada", "Ben", "Cleo", "Dev", "Elif", "Femi"]
 
 def log(number: int) -> Stream:
     rng = Random(number)
-    lines = [f"backup {line} finished without errors" for line in range(60)]
+    lines = [f"job {line} is done." for line in range(60)]
     line, name = rng.randrange(len(lines)), rng.choice(NAMES)
-    lines[line] = f"the server was restarted by {name}"
+    lines[line] = f"{name} restarted the server."
     return Stream(f"log-{number}", lines, [Question(f"q{number}", "Who restarted the server?", [name])])
 
 

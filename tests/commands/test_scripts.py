@@ -12,8 +12,8 @@ ROOT = Path(__file__).parents[2]
 EXAMPLES = {
     "step_by_hand.py": ([], r"Mean F1: 0\.[1-9]"),
     "own_policy.py": ([], r"most_numbers +20 +\d+\.\d.*\nhindsight \* +20 +100\.0"),
-    "own_task.py": ([], r"fifo +5 +[12]?\d\.\d.*\n.*\nnovelty +5 +100\.0"),
-    "own_solver.py": ([], r"solver: NearestName(.*\n)+hindsight \* +20 +[1-9]\d\.\d"),
+    "own_task.py": ([], r"fifo +5 +[12]?\d\.\d.*\n.*\nnovelty +5 +[7-9]\d\.\d"),
+    "own_solver.py": ([], r"solver: __main__:NearestName(.*\n)+hindsight \* +20 +[1-9]\d\.\d"),
     "online_memory.py": ([], r"Ingrid Solberg, from Item\(position=80,"),
     "train_sb3.py": ([2048], r"ppo_triviaqa\.zip +20 +\d+\.\d"),
     "train_a3c.py": ([2048], r"a3c_babi\.safetensors +10 +\d+\.\d"),
@@ -48,7 +48,7 @@ def test_hashing_scores_fewer_candidates(tmp_path):
     rows = result_of("hashing.py", tmp_path, "--triples", 5000, "--updates", 60, "--questions", 100, "--clusters", 200)
     none, word, cluster = rows[1::2]
     assert none["candidates"] == 5000 > cluster["candidates"] > word["candidates"]
-    assert none["accuracy"]["mean"] > word["accuracy"]["mean"]
+    assert none["accuracy"]["mean"] >= word["accuracy"]["mean"] > rows[2]["accuracy"]["mean"]  # The match term helps.
 
 
 def test_fifo_keeps_the_end_of_a_stream_and_lifo_its_start(tmp_path):

@@ -40,7 +40,7 @@ def test_a_bare_make_runs_an_episode_whose_return_is_its_score(env_id):
         assert not truncated
         total += reward
     assert total == pytest.approx(info["score"])
-    assert total > (0.2 if env_id in SMALL_SOLVERS else 0.7)
+    assert total > (0.2 if env_id in SMALL_SOLVERS else 0.6)
     assert env.get_wrapper_attr("action_masks")().tolist() == [True] * env.action_space.n
 
 

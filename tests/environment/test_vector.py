@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from toys import Lookup, stream_of, task_of
 
+from emr_agents.envs import load_task
 from emr_gym import EmrGymError, StreamingQAEnv, StreamingQAVectorEnv
 from emr_gym.tasks import ENVIRONMENTS
 
@@ -66,9 +67,10 @@ def test_it_still_matches_after_its_table_has_been_rebuilt_many_times():
         assert_same_play(native, singles, seed, 25)
 
 
+@pytest.mark.filterwarnings("ignore:No .* data was found")
 @pytest.mark.parametrize("env_id", ENVIRONMENTS)
 def test_make_vec_is_native_and_matches_on_every_task(env_id):
-    arguments = {"score": "evidence", "split": "sample"} if "Trivia" in env_id else {}
+    arguments = {"score": "evidence"} if load_task(env_id).slow_solver else {}
     native = gym.make_vec(env_id, 4, **arguments)
     assert isinstance(native, StreamingQAVectorEnv)
     assert_same_play(native, gym.make_vec(env_id, 4, vectorization_mode="sync", **arguments), 0, 60)

@@ -109,5 +109,6 @@ def watch(
         tracks.append(Track(name, labels, size, recorder.actions[:steps], recorder.probabilities[:steps], results))
     task = setup.task
     source = f" ({task.source})" if task.source in ("generated", "synthetic") else ""
-    title = f"{task.name}, split {task.split}{source}: {episode.id}"
+    data = "Built-in sample" if task.source == "sample" else f"{task.name}, split {task.split}{source}"
+    title = f"{data}: {episode.id}"
     return Replay(title, "evidence" if setup.solver is None else task.metric, list(episode.items()), tracks)
