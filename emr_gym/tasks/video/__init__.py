@@ -4,6 +4,7 @@ import math
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -78,7 +79,8 @@ def _from_files(
         return _stream(name, lengths[name], file.clip(name) if file else Clip(), cues.of(name), by_clip[name])
 
     source = "synthetic" if path.name.startswith(synthetic.NAME) else "files"
-    return _task(stream, [by_clip[name] for name in names], split, source)
+    task = _task(stream, [by_clip[name] for name in names], split, source)
+    return replace(task, name="TVQA") if path.name.startswith("tvqa") else task
 
 
 @cache
@@ -124,7 +126,7 @@ def _task(stream: Callable[[int], Stream], asked: Sequence[Sequence[Annotation]]
     real = source == "files"
     return Task(
         LazyStreams(len(asked), stream),
-        name="TVQA" if real else "Synthetic video",
+        name="Video" if real else "Synthetic video",
         split=split,
         source=source,
         item_words=ITEM_WORDS,
