@@ -69,7 +69,9 @@ def fields_of(where: object, data_set: str) -> Iterator[None]:
 def check_writable(path: Path) -> None:
     """Fails now, and not after the work whose result is to go there."""
     folder = next(parent for parent in path.absolute().parents if parent.exists())
-    if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
+    if path.is_dir():
+        raise ArgumentError(f"Cannot write the file {path}, which is a folder. Give a file's name.")
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise ArgumentError(f"Cannot write the file {path}. Choose another path.")
 
 

@@ -47,3 +47,7 @@ def normalize(text: str) -> str:
 def printable(text: str) -> str:
     """Spells out control characters, so that a terminal shows them and does not obey them."""
     return "".join(ascii(char)[1:-1] if unicodedata.category(char) in ("Cc", "Cs") else char for char in text)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

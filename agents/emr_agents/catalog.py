@@ -64,7 +64,8 @@ def _look_up(name: str, env: Any, device: str) -> Any:
     path = _shipped(env) if name == "pretrained" else Path(name).expanduser()
     if not name or not path.exists():
         raise ArgumentError(
-            f"Unknown policy {name!r}. Use a checkpoint's path, module:object, or one of: {', '.join(POLICIES)}."
+            f"Unknown policy {name!r}: no file or folder has that name. "
+            f"Use a checkpoint's path, module:object, or one of: {', '.join(POLICIES)}."
         )
     if path.suffix == ".zip":
         from emr_agents.sb3.archives import load_policy

@@ -64,8 +64,8 @@ class Checkpoint:
         """Refuses another encoder and, if given, a network that takes other observations."""
         if self.training["encoder"] != encoder:
             raise ArgumentError(
-                f"The checkpoint was trained with the encoder {self.training['encoder']}, but this environment "
-                f"has {encoder}. Use the checkpoint's encoder and task."
+                f"The checkpoint was trained on {self.training.get('env') or 'a task'} with the encoder "
+                f"{self.training['encoder']}, but this environment has {encoder}. Use its encoder and task."
             )
         if inputs:
             self.architecture.check_takes(inputs)

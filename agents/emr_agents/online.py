@@ -1,6 +1,6 @@
 """A memory for use outside Gymnasium."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -13,7 +13,7 @@ from emr_gym.core.features import feature_names
 from emr_gym.core.feed import Feed
 from emr_gym.encoders import View
 from emr_gym.envs.settings import Settings, describe, observation_space
-from emr_gym.errors import ArgumentError, check_count
+from emr_gym.errors import ArgumentError, EmrGymError, check_count
 from emr_gym.solvers import solve
 from emr_gym.storage import Arrays, load_arrays, save_arrays
 from emr_gym.text import MAX_ITEM_WORDS, into_items, normalize, split_words
@@ -28,7 +28,7 @@ class Item(NamedTuple):
 
 
 class Recall(NamedTuple):
-    """An answer, and the kept item that supports it. That is None if no item shares a word with it."""
+    """An answer, and the kept item that supports it. The item is None if none has a word of the answer."""
 
     answer: str
     item: Item | None
@@ -89,9 +89,15 @@ class OnlineMemory:
         """What it holds, oldest first."""
         return list(map(Item, self._feed.positions, self._feed.items))
 
+    @property
+    def items_read(self) -> int:
+        return self._feed.read_so_far
+
     def feed(self, text: str | Iterable[str]) -> None:
         """Reads on. Pieces are joined as they are, so one may end in the middle of a word."""
-        for piece in [text] if isinstance(text, str) else text:
+        for piece in [text] if isinstance(text, str | bytes | Mapping) else text:
+            if not isinstance(piece, str):
+                raise ArgumentError(f"feed takes text, not {type(piece).__name__}. Write a turn as 'Ada: Hello.'")
             for start in range(0, len(piece), _PIECE_CHARACTERS):
                 self._take(self._unread + piece[start : start + _PIECE_CHARACTERS])
 
@@ -145,7 +151,10 @@ class OnlineMemory:
         for name, value in chosen.items():
             if value is None:
                 raise ArgumentError(f"The memory had a Python object as its {name}. Pass it again to load {path}.")
-        memory = cls(**chosen)
+        try:
+            memory = cls(**chosen)
+        except EmrGymError as error:
+            raise type(error)(f"{error}\nIf a policy or encoder that {path} names has moved, pass it again.") from error
         had = header["encoder"], header["arguments"]["memory_size"], arrays["vectors"].dtype
         if had != (memory._surroundings.encoder_name, memory._feed.size, memory._feed.view.dtype):
             raise ArgumentError(f"{path} holds {had[1]} slots of {had[0]}. Keep its size, encoder and observation.")

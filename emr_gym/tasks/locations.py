@@ -38,7 +38,9 @@ class Request:
 
 
 def lacks(folder: Path, what: str) -> str:
-    return f"{folder} holds no {what}" if folder.is_dir() else f"There is no folder {folder}"
+    if folder.is_dir():
+        return f"{folder} holds no {what}"
+    return f"{folder} is no folder" if folder.exists() else f"{folder} does not exist"
 
 
 def is_held_out(name: str) -> bool:

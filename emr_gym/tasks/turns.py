@@ -13,6 +13,7 @@ class Turns:
 
     item_words: int
     items: list[str] = field(default_factory=list)
+    spoken: list[str] = field(default_factory=list)  # The items without their time and speaker.
     session_starts: list[int] = field(default_factory=list)
     starts: list[int] = field(default_factory=lambda: [0])  # Each turn's first item, and then the end.
     _session: object = None
@@ -29,6 +30,7 @@ class Turns:
             self._session = session
         pieces = into_items(split_words(text), self.item_words - len(heading)) or [""]
         self.items += [" ".join([*heading, piece]).rstrip() for piece in pieces]
+        self.spoken += pieces
         self.starts.append(len(self.items))
 
     def proof(self, turns: Iterable[int]) -> frozenset[int]:

@@ -109,6 +109,7 @@ def test_mistakes_are_caught_before_any_work(tmp_path):
     solver = Lookup()
     for options, message in [
         ({"policies": ["fifo", "fofo"]}, "Unknown policy"),
+        ({"policies": ["fifo,lifo"]}, "give --policy for each"),
         ({"memory_sizes": [2, 0]}, "memory_size must be"),
         ({"limit": 0}, "limit must be"),
         ({"max_questions": 2}, "Use limit"),

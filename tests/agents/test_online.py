@@ -75,6 +75,10 @@ def test_what_cannot_be_restored_or_seen_is_refused(tmp_path):
         OnlineMemory.load(tmp_path / "memory")
     with pytest.raises(EmrGymError, match="holds 20 slots"):
         OnlineMemory.load(tmp_path / "memory", policy="fifo", memory_size=3)
+    with pytest.raises(EmrGymError, match="has moved, pass it again"):
+        OnlineMemory.load(tmp_path / "memory", policy=tmp_path / "gone")
+    with pytest.raises(EmrGymError, match="takes text, not dict"):
+        OnlineMemory("fifo").feed({"speaker": "Ada", "text": "Hello."})
     with pytest.raises(EmrGymError, match="no hindsight"):
         OnlineMemory("hindsight", 1).feed(PAGES[0])
 

@@ -100,7 +100,7 @@ def test_a_rule_that_reads_its_environment_works_on_any_kind_of_batch(make, name
         ("hindsight", "must be made with its environment"),
         ("toys:keep_a", "make it with its environment"),
         ("toys:NEEDLES", "is no policy"),
-        (lambda candidates: [0], r"scores of shape \(1, 3\)"),
+        (lambda candidates: [0], r"here \(1, 3\).* the shape \(1,\)"),
     ],
 )
 def test_a_policy_that_cannot_work_says_why(policy, message):

@@ -36,8 +36,21 @@ def test_turns_keep_their_speaker_and_time_and_positions_follow_a_split_turn():
     assert [(q.proofs, q.after, q.category) for q in read.questions] == [([{0, 1}], 3, None), ([{2, 3}], 4, "pairs")]
 
 
+def test_a_speakers_name_is_no_evidence_and_a_question_without_any_is_warned_of():
+    items = [{"speaker": "Ada", "text": text} for text in ("I adopted Miso.", "Call me Ada.", "Bye.")]
+    asked = [{"question": "Who?", "answers": "Ada", "after": after} for after in (1, 3)]
+    with pytest.warns(UserWarning, match="1 of 2 questions, such as '0/0'"):
+        assert [question.proofs for question in stream({"items": items, "questions": asked}).questions] == [[], [{1}]]
+
+
+def test_a_missing_split_lists_the_files_that_are_there(tmp_path):
+    write(tmp_path / "chats.jsonl", RECORD)
+    with pytest.raises(EmrGymError, match=r"holds no test\.jsonl.* one of chats\.jsonl"):
+        load_task(CUSTOM, data_dir=tmp_path, split="report")
+
+
 def test_text_in_any_script_and_without_spaces_makes_bounded_items():
-    read = stream({"text": "記憶" * 1250, "questions": [ASK]})
+    read = stream({"text": "記憶" * 1250, "questions": [ASK | {"evidence": 0}]})
     assert [len(item.replace(" ", "")) for item in read.items] == [1000, 1000, 500]
     env = gym.make(
         CUSTOM,
@@ -50,7 +63,7 @@ def test_text_in_any_script_and_without_spaces_makes_bounded_items():
 
 @pytest.mark.parametrize(("given", "read"), [("Ada", ["Ada"]), (1871, ["1871"]), ([2.5, "x"], ["2.5", "x"])])
 def test_a_single_answer_may_be_a_string_or_a_number(given, read):
-    assert stream(RECORD | {"questions": [ASK | {"answers": given}]}).questions[0].answers == read
+    assert stream(RECORD | {"questions": [ASK | {"answers": given, "evidence": 0}]}).questions[0].answers == read
 
 
 def test_a_file_as_people_save_it_reads_as_a_clean_one(tmp_path):
@@ -65,6 +78,7 @@ def test_a_file_as_people_save_it_reads_as_a_clean_one(tmp_path):
         ({"text": "both"}, "the stream needs either text or items"),
         ({"items": "i0"}, "items must be a list"),
         ({"items": [{"speaker": "Ada"}]}, r"items\[0\]\.text must be text or a number, and is missing"),
+        ({"items": [{"role": "user", "content": "Hi"}]}, r"items\[0\]\.text is missing, but there is 'content'"),
         ({"items": ["\ud83d"]}, r"items\[0\] holds half of a surrogate pair"),
         ({"items": [{"text": "x", "speaker": "very " * 20}]}, r"items\[0\] has a speaker and time that fill"),
         ({"questions": None}, "questions must be a list"),
@@ -125,6 +139,7 @@ def test_one_file_can_be_trained_on_and_benchmarked_by_category(tmp_path, capsys
     ]
     assert emr(capsys, "train", *flags, "--algo", "reinforce", "--steps", 500, "--out", tmp_path / "run").status == 0
     flags += ["--score", "evidence", "--policy", "fifo", "--policy", tmp_path / "run", "--json", tmp_path / "out.json"]
-    assert "old (1)" in emr(capsys, "benchmark", *flags).out
+    printed = emr(capsys, "benchmark", *flags, "--memory-size", 2).out
+    assert all(part in printed for part in ("old (1)", "1 stream\n", "trained at N = 1", "have no splits"))
     categories = json.loads((tmp_path / "out.json").read_text())["results"][0]["categories"]
     assert {name: part["metrics"]["evidence"] for name, part in categories.items()} == {"new": 100, "old": 0}

@@ -17,7 +17,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for module in (benchmark, train, watch, ask, listing, data, train_solver, tune_reader, video):
         module.add_to(commands)
-    options = parser.parse_args(argv)
+    options, unknown = parser.parse_known_args(argv)
+    if unknown:  # argparse would show the usage of `emr`, and not that of the command.
+        options.refuse(f"unrecognized arguments: {' '.join(unknown)}")
     sys.path.append(os.curdir)  # For `module:object` in the user's folder.
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: _say("warning", message)

@@ -3,6 +3,7 @@
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
+from itertools import chain, dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -29,13 +30,14 @@ def run(options: Namespace) -> None:
         raise MissingDataError(f"There is no file {options.file}. Give a text file, or - for standard input.")
     if not options.question.strip():
         raise ArgumentError("The question is empty. Ask one.")
+    pieces = dropwhile(str.isspace, _pieces(options.file))
+    if not (opening := next(pieces, "")):
+        raise DataError(f"{_name(options.file)} holds no text. Give one to read.")
     memory = OnlineMemory(**given(options, "policy", "memory_size", "seed", "solver", "encoder", "device", "precision"))
     memory.load_solver()  # A wrong name must not wait for the end of the text.
-    memory.feed(_pieces(options.file))
-    memory.flush()
-    if not memory.items:
-        raise DataError(f"{_name(options.file)} holds no text. Give one to read.")
+    memory.feed(chain([opening], pieces))
     answer, item = memory.answer(options.question)
+    print(f"emr: a best guess from the {len(memory.items):,} items kept of {memory.items_read:,}", file=sys.stderr)
     print(printable(answer))
     print(f"item {item.position}: {printable(item.text)}" if item else "No kept item holds these words.")
 

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from contextlib import suppress
 from typing import Any
 
 from emr_gym.core.scores import SCORES
@@ -13,7 +14,7 @@ _ENV_OPTIONS = ("split", "data_dir", "score", "solver", "encoder", "device", "pr
 
 def command(commands: Any, name: str, summary: str, run: Any) -> argparse.ArgumentParser:
     parser: argparse.ArgumentParser = commands.add_parser(name, help=summary, description=summary)
-    parser.set_defaults(run=run)
+    parser.set_defaults(run=run, refuse=parser.error)
     return parser
 
 
@@ -52,10 +53,10 @@ def given(options: argparse.Namespace, *names: str) -> dict[str, Any]:
 
 def count(text: str) -> int:
     """A whole number, also in the forms 2e6 and 2_000_000."""
-    number = float(text)
-    if not number.is_integer():
-        raise ValueError(text)
-    return int(number)
+    with suppress(ValueError):
+        if float(text).is_integer():
+            return int(float(text))
+    raise argparse.ArgumentTypeError(f"expected a whole number such as 10000 or 1e4, not {text!r}")
 
 
 def _pair(text: str) -> tuple[str, Any]:

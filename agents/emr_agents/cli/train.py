@@ -22,7 +22,7 @@ def add_to(commands: Any) -> None:
     add("--reward", choices=list(REWARDS), help="default: delta, or sparse when a transformer reader scores")
     add("--grader", metavar="SOLVER", help="grade evidence by whether this solver answers from it")
     add("--observation", choices=OBSERVATIONS, help="frozen encodings (default), or tokens for a learned encoder")
-    add("--steps", type=count, help="decisions, over all environments")
+    add("--steps", type=count, help="decisions in all (default: 2e6; 2e5 on video or with a reader)")
     add("--seed", type=int, help="default: 0")
     add("--out", help="the run's folder (default: runs/<task>-<algo>)")
     add("--resume", action="store_true", help="go on with the run in --out")
@@ -53,10 +53,11 @@ def run(options: Namespace) -> None:
     if leads:
         best = max(reversed(record["curve"]), key=lambda point: point["score"])
         arguments = record["arguments"]
+        source = f" ({record['source']})" if record["source"] in ("generated", "synthetic") else ""
         print(
             f"{record['algo']}, {record['network']}, score {arguments['score']}, reward {arguments['reward']}: "
             f"{record['steps']:,} steps in {record['seconds']:.0f} s\n"
-            f"best on {record['validation_split']} ({record['source']}): {100 * best['score']:.1f} "
-            f"at step {best['steps']:,}\n"
+            f"best score: {100 * best['score']:.1f}% at step {best['steps']:,}, "
+            f"on the split {record['validation_split']!r}{source}\n"
             f"saved in {out}"
         )

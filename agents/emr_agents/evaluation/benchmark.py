@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from emr_agents.catalog import POLICIES
 from emr_agents.envs import make_vector
 from emr_agents.evaluation.rows import Row, Run
 from emr_agents.evaluation.testbed import Testbed
@@ -35,7 +36,7 @@ def benchmark(
     If it is interrupted, the same call goes on from the reader's answers so far.
 
     Args:
-        policies: Anything that `make_policy` takes. A list of them, or names joined by commas, forms one row.
+        policies: Anything that `make_policy` takes. A list of them, or checkpoints joined by commas, forms one row.
         limit: Ask a seeded sample of this many questions.
         json_path: Where to write the report.
         questions_path: Where to write each question's answer and marks, as JSON Lines.
@@ -105,7 +106,10 @@ def benchmark(
 def _members(policy: Any) -> list[Any]:
     """A row's policies: those of a list, or of a name with commas that is not itself a path."""
     if isinstance(policy, str) and not Path(policy).exists():
-        return policy.split(",")
+        names = policy.split(",")
+        if len(POLICIES.keys() & names) > 1:
+            raise ArgumentError(f"Commas join checkpoints into one row. To compare {policy}, give --policy for each.")
+        return names
     return list(policy) if isinstance(policy, list | tuple) else [policy]
 
 

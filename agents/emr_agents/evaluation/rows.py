@@ -65,6 +65,7 @@ class Row:
             "labels": "; ".join(labels) or None,
             "training": [
                 {name: record[name] for name in _TRAINING_FIELDS if name in record}
+                | {"memory_size": record.get("resolved_arguments", {}).get("memory_size")}
                 for record in records
                 if isinstance(record, dict) and "algo" in record
             ],

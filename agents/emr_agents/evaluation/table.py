@@ -1,9 +1,9 @@
 """A report as text."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from emr_gym.text import printable
+from emr_gym.text import counted, printable
 
 TITLES = {"exact_match": "EM", "f1": "F1", "span_share": "in span"}
 _BASELINES = ("fifo", "lifo", "uniform", "reservoir", "lead-recent", "novelty")
@@ -12,17 +12,16 @@ _BASELINES = ("fifo", "lifo", "uniform", "reservoir", "lead-recent", "novelty")
 def format_report(report: Mapping[str, Any]) -> str:
     data, rows, metric = report["data"], report["results"], report["metric"]
     names = list(rows[0]["metrics"])
-    labels = list(dict.fromkeys(row["labels"] for row in rows if row["labels"]))
     header = ["policy", "N", *(TITLES.get(name, name) for name in names), f"{TITLES.get(metric, metric)} difference"]
     table = [header]
     for row in [*rows, report["floor"]]:
-        mark = " " + "*" * (1 + labels.index(row["labels"])) if row["labels"] else ""
+        mark = " †" if row["labels"] else ""
         rival = reference(rows, row["memory_size"], metric)
         paired = row["differences"].get(rival)
         difference = f"{estimate(paired, metric, '+')} to {rival}" if paired else ""
         table.append([row["policy"] + mark, str(row["memory_size"]), *(estimate(row, n) for n in names), difference])
     source = f" ({data['source']})" if data["source"] in ("generated", "synthetic") else ""
-    size = f"{rows[0]['questions']:,} questions, {data['streams']:,} streams"
+    size = f"{counted(rows[0]['questions'], 'question')}, {counted(data['streams'], 'stream')}"
     lines = [
         f"{report['env']}, split {data['split']}{source}: {size}",
         f"solver: {report['arguments']['solver'] or 'none'}",
@@ -31,11 +30,22 @@ def format_report(report: Mapping[str, Any]) -> str:
         *_by_category(rows, metric),
         "",
         "Percent, with 95% intervals over streams. Differences are paired.",
-        *(["± is the standard deviation between a row's checkpoints."] if any(row["spread"] for row in rows) else []),
-        *(f"{'*' * (number + 1)} {label}" for number, label in enumerate(labels)),
+        *dict.fromkeys(note for row in rows for note in _notes(row, data["split"])),
         *filter(None, [data["caveat"]]),
     ]
     return "\n".join(map(printable, lines))
+
+
+def _notes(row: Mapping[str, Any], split: str) -> Iterator[str]:
+    if row["spread"]:
+        yield "± is the standard deviation between a row's checkpoints."
+    if row["labels"]:
+        yield f"† {row['policy']}: {row['labels']}."
+    for run in row["training"]:
+        if run.get("memory_size") not in (None, row["memory_size"]):
+            yield f"{row['policy']} was trained at N = {run['memory_size']}."
+        if split == "all" and run.get("source") == "custom":
+            yield f"These streams have no splits: if {row['policy']} was trained on them, its score is too high."
 
 
 def _by_category(rows: Sequence[Mapping[str, Any]], metric: str) -> list[str]:

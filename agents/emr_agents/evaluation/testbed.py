@@ -20,7 +20,6 @@ from emr_gym.solvers import solve
 from emr_gym.streams import LazyStreams
 
 _LANES = 32
-_SOLVER_BATCH = 32
 
 
 class Kept(NamedTuple):
@@ -148,9 +147,11 @@ class Testbed:
         if solver is None:
             yield from (Result(a.question, s, a.kept, None, 0.0, self._marks_of_memory(a)) for s, a in memories)
             return
+        # A batch is the step of the progress bar, and what an interruption loses.
+        size = 8 if self.task.slow_solver and self.setup.settings.device == "cpu" else 32
         with progress_bar(len(memories), f"{label} answers", "question", self._progress) as bar:
-            for start in range(0, len(memories), _SOLVER_BATCH):
-                batch = memories[start : start + _SOLVER_BATCH]
+            for start in range(0, len(memories), size):
+                batch = memories[start : start + size]
                 answers = solve(solver, [kept.asked.question.text for kept in batch], self.texts(batch))
                 for (stream, asked), (text, confidence, _) in zip(batch, answers, strict=True):
                     metrics = {name: mark(text, asked.question.answers) for name, mark in self.task.metrics.items()}

@@ -83,7 +83,10 @@ class RulePolicy(Policy):
     def _lowest(self, candidates: Candidates) -> np.ndarray:
         scores = np.asarray(self._rule(candidates), float)
         if scores.shape != candidates.shape or np.isnan(scores).any():
-            raise ArgumentError(f"A rule must return scores of shape {candidates.shape}, with no NaN.")
+            raise ArgumentError(
+                f"A rule must return scores of shape (batch, N + 1), here {candidates.shape}, with no NaN. "
+                f"This one's have the shape {scores.shape}, and {np.isnan(scores).sum()} NaN."
+            )
         lowest: np.ndarray = scores.argmin(1)
         return lowest
 

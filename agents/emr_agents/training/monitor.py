@@ -75,5 +75,5 @@ class Monitor:
 
     def _show(self, name: str, value: float | None) -> None:
         if value is not None:
-            self._shown[name] = f"{value:.3f}"
+            self._shown[name] = f"{value:.1%}" if name == "val" else f"{value:.3f}"
             self._bar.set_postfix(self._shown, refresh=False)

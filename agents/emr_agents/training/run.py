@@ -3,6 +3,7 @@
 import json
 import signal
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
@@ -84,6 +85,8 @@ def train(
                 trainer.learn(remaining, lambda _: None, reset_num_timesteps=False)
             return record
 
+        if remaining <= 0:
+            warnings.warn(f"The run has made its {record['goal']:,} steps. Raise --steps to go on.", stacklevel=2)
         validation = _validation(env, plan, setup, device)
         record["validation_split"] = validation.task.split
         stack.enter_context(_lock(out))

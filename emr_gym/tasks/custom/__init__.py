@@ -56,7 +56,11 @@ def _from_files(request: Request, item_words: int) -> Task:
     if split != "sample":
         if name in files:
             return _task(files[name], split, "files", item_words, shares_file)
-        request.accept_sample("custom", lacks(folder, f"{name}.jsonl"), "Point data_dir at your file or its folder")
+        found = ", ".join(path.name for path in files.values())
+        remedy = (
+            f"Add it, or point data_dir at one of {found}" if files else "Point data_dir at your file or its folder"
+        )
+        request.accept_sample("custom", lacks(folder, f"{name}.jsonl"), remedy)
     return replace(_task(SAMPLE, "sample", "sample", item_words, False), caveat="The sample is model-written.")
 
 

@@ -1,12 +1,13 @@
 """One line of a user's file as a stream. Every complaint names the line and the field."""
 
 import reprlib
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any, NoReturn
 
-from emr_gym.core.library import MAX_STREAM_ITEMS
+from emr_gym.core.library import MAX_STREAM_ITEMS, with_proofs
 from emr_gym.errors import DataError
 from emr_gym.streams import Question, Stream
 from emr_gym.tasks.turns import Turns
@@ -61,9 +62,9 @@ class Field:
     def words(self) -> str:
         return self.text() if self.text().strip() else self.expected("text that is not blank")
 
-    def number(self, high: int) -> int:
+    def number(self, high: int, why: str = "") -> int:
         if isinstance(self.value, bool) or not isinstance(self.value, int | float) or self.value not in range(high + 1):
-            self.expected(f"a whole number from 0 to {high}")
+            self.expected(f"a whole number from 0 to {high}{why}")
         return int(self.value)
 
     def expected(self, what: str) -> NoReturn:
@@ -79,16 +80,26 @@ def read_streams(records: Iterable[tuple[str, Any]], item_words: int) -> list[St
         stream = record if isinstance(record, Stream) else _stream(Field(record, line), len(streams), item_words)
         if streams.setdefault(stream.id, stream) is not stream:
             raise DataError(f"{line}: id {stream.id!r} is that of an earlier stream. Give each its own.")
+    questions = [question for stream in streams.values() for question in stream.questions]
+    if unproven := [question.id for question in questions if question.proofs == []]:
+        warnings.warn(
+            f"The answer is not in the text for {len(unproven):,} of {len(questions):,} questions, such as "
+            f"{unproven[0]!r}, so their evidence is always 0. Give them an `evidence` field.",
+            stacklevel=2,
+        )
     return list(streams.values())
 
 
 def _stream(record: Field, index: int, item_words: int) -> Stream:
+    if isinstance(record.value, list):
+        record.refuse("must be an object, not a list. Write one stream on each line, with no brackets around them")
     record.check_spelling("text", "items", "questions")
     id, turns = record["id"].text(str(index)), _turns(record, item_words)
     if not record["questions"].given:
         record["questions"].expected("a list of questions")
     questions = [_question(asked, f"{id}/{number}", turns) for number, asked in enumerate(record["questions"].each())]
-    return Stream(id, turns.items, questions, turns.session_starts)
+    # A speaker's name heads all their turns, and is no sign that one of them answers "Who ...?".
+    return Stream(id, turns.items, with_proofs(Stream(id, turns.spoken, questions)), turns.session_starts)
 
 
 def _turns(record: Field, item_words: int) -> Turns:
@@ -112,6 +123,8 @@ def _turns(record: Field, item_words: int) -> Turns:
 
 def _turn(item: Field) -> list[Any]:
     item.check_spelling("text", "speaker", "session")
+    if item["content"].given and not item["text"].given:
+        item["text"].refuse("is missing, but there is 'content'. Rename it, and any 'role' to speaker")
     return [item["text"].text(), item["speaker"].text(""), item["time"].text(""), item["session"].text("") or None]
 
 
@@ -122,6 +135,7 @@ def _question(asked: Field, id: str, turns: Turns) -> Question:
     evidence = asked["evidence"].each() if asked["evidence"].given else []
     if evidence and not after:
         asked["evidence"].refuse("cannot come before a question that is asked after 0 items. Leave it out")
-    proofs = [turns.proof(position.number(after - 1) for position in evidence)] if evidence else None
+    why = f", as it is asked after {after} of the items" if after < len(turns) else ""
+    proofs = [turns.proof(position.number(after - 1, why) for position in evidence)] if evidence else None
     category = asked["category"].text("") or None
     return Question(id, asked["question"].words(), answers, proofs, turns.starts[after], category)
