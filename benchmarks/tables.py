@@ -44,7 +44,9 @@ def difference(row: Row, rival: str | None, metric: str) -> str:
 
 
 def training_time(row: Row) -> str:
-    return f"{fmean(run['seconds'] for run in row['training']) / 60:.1f} min" if row["training"] else ""
+    """With that of any checkpoint that it began from."""
+    seconds = [run["seconds"] + (run["init"]["seconds"] if run["init"] else 0) for run in row["training"]]
+    return f"{fmean(seconds) / 60:.1f} min" if seconds else ""
 
 
 def caption(report: Row) -> str:

@@ -26,33 +26,22 @@ def test_a_bare_benchmark_compares_the_three_rules_with_the_real_reader(capsys, 
 
 def test_train_then_benchmark_at_other_sizes(capsys, tmp_path):
     trained = emr(capsys, "train", BABI, "--algo", "imitation", "--steps", "5e4", "--out", tmp_path)
-    assert "best on val (generated)" in trained.out
+    assert "on the split 'val' (generated)" in trained.out
     assert "return=" in trained.err
     sizes = ("--memory-size", 5, "--memory-size", 10, "--json", tmp_path / "out.json")
     out = emr(capsys, "benchmark", f"emr_gym:{BABI}", "--policy", "fifo", "--policy", tmp_path, *sizes).out
     fifo, learned, *_ = json.loads((tmp_path / "out.json").read_text())["results"]
     assert learned["metrics"]["accuracy"] > fifo["metrics"]["accuracy"] + 5
-    assert all(words in out for words in ("(generated)", "* trained on hindsight labels"))
+    assert all(words in out for words in ("(generated)", ": trained on hindsight labels"))
 
 
 def test_training_on_the_real_readers_score(capsys, tmp_path):
     (tmp_path / "qa2_train.txt").write_text(
         "1 Ann went home.\n2 Bo went to Rome.\n3 Cy slept.\n4 Where did Bo go?\tRome\t2\n" * 10
     )
-    options = (
-        "--data-dir",
-        tmp_path,
-        "--solver",
-        "distilbert",
-        "--encoder",
-        "static",
-        "--memory-size",
-        1,
-        "--steps",
-        4096,
-    )
+    options = ("--data-dir", tmp_path, "--solver=distilbert", "--encoder=static", "--memory-size=1", "--steps=4096")
     trained = emr(capsys, "train", BABI, "--algo", "a2c", "--out", tmp_path / "run", "--set", "rollout=2", *options)
-    assert "best on val (files): 100.0" in trained.out
+    assert "best score: 100.0%" in trained.out
 
 
 @pytest.mark.parametrize(
@@ -64,7 +53,7 @@ def test_training_on_the_real_readers_score(capsys, tmp_path):
         (("benchmark", BABI, "--split", "dev"), "Unknown split 'dev'"),
         (("benchmark", BABI, "--env-arg", "tusk=3"), "Unknown argument 'tusk'"),
         (("benchmark", BABI, "--env-arg", "seed=3"), "Unknown argument 'seed'"),
-        (("benchmark", TRIVIAQA, "--data-dir", "/no/such"), "There is no folder /no/such"),
+        (("benchmark", TRIVIAQA, "--data-dir", "/no/such"), "/no/such does not exist"),
         (("train", BABI, "--device", "cuda:99"), "CUDA devices"),
         (("train", BABI, "--network", "lstm"), "Unknown network 'lstm'"),
         (("train", BABI, "--algo", "ppo", "--workers", 2), "has no workers"),

@@ -14,7 +14,7 @@ from emr_gym import EmrGymError, Question, Stream
         ({"split": "test"}, "no public answers"),
         ({"split": "dev"}, "emr download triviaqa"),
         ({"split": "verified"}, "official archive"),
-        ({"data_dir": "/no/such/folder"}, "There is no folder /no/such/folder"),
+        ({"data_dir": "/no/such/folder"}, "/no/such/folder does not exist"),
         ({"reward": "shaped"}, "Unknown reward 'shaped'. Choose one of: sparse, dense, delta"),
         ({"score": "f1"}, "Unknown score"),
         ({"observation": "text"}, "Unknown observation"),
@@ -39,7 +39,7 @@ def test_a_wrong_argument_is_named(arguments, message):
 
 def test_data_missing_where_the_variable_points_is_an_error(monkeypatch, tmp_path):
     monkeypatch.setenv("EMR_GYM_DATA", str(tmp_path))
-    with pytest.raises(FileNotFoundError, match=r"There is no folder .*triviaqa"):
+    with pytest.raises(FileNotFoundError, match=r"triviaqa does not exist"):
         gym.make("StreamingQA-TriviaQA-v0")
     assert gym.make("StreamingQA-bAbI-v0").unwrapped.task.source == "generated"
 

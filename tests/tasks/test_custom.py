@@ -130,13 +130,7 @@ def test_the_users_metric_is_the_reward_and_streams_stay_out_of_the_report():
 
 def test_one_file_can_be_trained_on_and_benchmarked_by_category(tmp_path, capsys):
     questions = [{"question": item, "answers": item, "category": name} for item, name in [("i0", "old"), ("i2", "new")]]
-    flags = [
-        CUSTOM,
-        "--data-dir",
-        write(tmp_path / "mine.jsonl", RECORD | {"questions": questions}),
-        "--memory-size",
-        1,
-    ]
+    flags = [CUSTOM, "--data-dir", write(tmp_path / "mine.jsonl", RECORD | {"questions": questions}), "--memory-size=1"]
     assert emr(capsys, "train", *flags, "--algo", "reinforce", "--steps", 500, "--out", tmp_path / "run").status == 0
     flags += ["--score", "evidence", "--policy", "fifo", "--policy", tmp_path / "run", "--json", tmp_path / "out.json"]
     printed = emr(capsys, "benchmark", *flags, "--memory-size", 2).out

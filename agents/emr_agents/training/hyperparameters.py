@@ -76,7 +76,7 @@ def choose(algo: str, network: str, task: Task, reward: str, given: dict[str, An
     """The defaults for an algorithm, network, task and reward, under whatever the user has `given`."""
     for name in given:
         check_choice("hyperparameter", name, NAMES)
-    chosen = _BY_ALGORITHM[algo] | ({"layers": 1} if network == "bigru" else {})
+    chosen: dict[str, Any] = _BY_ALGORITHM[algo] | ({"layers": 1} if network == "bigru" else {})
     long_streams = task.surface_features or task.is_video
     if long_streams:  # Many slots, and few rewards to fit a large network to.
         chosen |= {"layers": 1, "entropy": 0.01} | ({} if "rollout" in chosen else {"rollout": 8})
