@@ -28,7 +28,7 @@ train = rm -rf $(@D) && emr train $(1) --out $(@D) --algo $(firstword $(subst -$
 	--seed $(lastword $(subst -, ,$*)) $(2) && touch $@
 
 all: $(addprefix $R/,$(addsuffix .json,babi noisy algorithms world triviaqa triviaqa-sizes triviaqa-verified shuffled \
-	tuned video squad squad-evidence locomo locomo-evidence positions))
+	plain roberta tuned video squad squad-evidence locomo locomo-evidence positions))
 	python benchmarks/page.py
 
 # The shipped policies. The worlds' learn from generated stories, which are many more than the official ones.
@@ -66,6 +66,8 @@ runs/triviaqa/%/done:
 	$(call train,$(triviaqa),$(GRADED))
 runs/shuffled/%/done:
 	$(call train,$(shuffled),$(GRADED))
+runs/plain/%/done:
+	$(call train,$(triviaqa),--score evidence --reward delta)
 runs/reader/done: $(SHIPPED)/triviaqa.safetensors
 	rm -rf $(@D) && emr tune-reader $(triviaqa) $(call policies,lifo pretrained) --limit 900 $(BF16) --out $(@D) && touch $@
 
@@ -78,6 +80,10 @@ $R/triviaqa-verified.json: $(SHIPPED)/triviaqa.safetensors
 	emr benchmark $(triviaqa) --split verified --json $@ $(call policies,$(RULES) pretrained hindsight)
 $R/shuffled.json: runs/shuffled/a3c-transformer-0/done
 	emr benchmark $(shuffled) $(BF16) --json $@ $(call policies,$(RULES) $(^D))
+$R/plain.json: runs/plain/ppo-transformer-0/done
+	emr benchmark $(triviaqa) $(BF16) --json $@ $(call policies,lifo $(^D))
+$R/roberta.json: $(SHIPPED)/triviaqa.safetensors
+	emr benchmark $(triviaqa) --solver deepset/roberta-base-squad2 $(BF16) --json $@ $(call policies,lifo pretrained)
 $R/tuned.json: runs/reader/done
 	emr benchmark $(triviaqa) --solver $(<D) $(BF16) --json $@ $(call policies,lifo pretrained)
 $R/positions.json: $(SHIPPED)/triviaqa.safetensors

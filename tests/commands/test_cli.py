@@ -1,7 +1,8 @@
 import json
+import os
 
 import pytest
-from commandline import emr
+from commandline import EMR, emr, run
 
 from emr_agents.catalog import POLICIES
 from emr_gym.tasks import ENVIRONMENTS
@@ -11,6 +12,11 @@ BABI, TRIVIAQA = "StreamingQA-bAbI-v0", "StreamingQA-TriviaQA-v0"
 
 def test_list_names_every_environment_and_policy(capsys):
     assert {*ENVIRONMENTS, *POLICIES, "a3c,"} <= set(emr(capsys, "list").out.split())
+
+
+def test_a_terminal_that_lacks_a_letter_still_gets_the_table():
+    done = run(*EMR, "benchmark", BABI, "--policy", "hindsight", env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert (done.status, "hindsight \\u2020" in done.out) == (0, True)
 
 
 def test_a_bare_benchmark_compares_the_three_rules_with_the_real_reader(capsys, tmp_path):

@@ -26,7 +26,7 @@ def write(path, *records):
 def test_turns_keep_their_speaker_and_time_and_positions_follow_a_split_turn():
     items = [
         {"text": "one two three four five", "speaker": "Ada", "time": "noon", "session": 1},
-        {"text": "six", "speaker": "Ben", "session": 1},
+        {"text": "six", "speaker": "Ben ", "session": " 1"},
         {"text": "seven", "session": 2},
     ]
     questions = [ASK | {"evidence": [0], "after": 2}, ASK | {"evidence": [1, 2], "category": "pairs"}]

@@ -1,6 +1,7 @@
 """The `emr` command. Results go to standard output; progress, warnings and errors to standard error."""
 
 import argparse
+import io
 import os
 import sys
 import warnings
@@ -21,6 +22,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if unknown:  # argparse would show the usage of `emr`, and not that of the command.
         options.refuse(f"unrecognized arguments: {' '.join(unknown)}")
     sys.path.append(os.curdir)  # For `module:object` in the user's folder.
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A result must not be lost to a terminal that lacks a letter.
+        sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: _say("warning", message)
         try:

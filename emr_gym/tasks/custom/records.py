@@ -125,7 +125,8 @@ def _turn(item: Field) -> list[Any]:
     item.check_spelling("text", "speaker", "session")
     if item["content"].given and not item["text"].given:
         item["text"].refuse("is missing, but there is 'content'. Rename it, and any 'role' to speaker")
-    return [item["text"].text(), item["speaker"].text(""), item["time"].text(""), item["session"].text("") or None]
+    speaker, time, session = (item[name].text("").strip() for name in ("speaker", "time", "session"))
+    return [item["text"].text(), speaker, time, session or None]
 
 
 def _question(asked: Field, id: str, turns: Turns) -> Question:

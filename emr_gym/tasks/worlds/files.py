@@ -10,7 +10,7 @@ from emr_gym.tasks.locations import Request, lacks
 from emr_gym.tasks.worlds.splits import world_task
 
 LAYOUTS = ("", "en-valid-10k", "en-10k", "en-valid", "en")
-_LINE = re.compile(r"(\d+)\s+(.+)", re.ASCII)
+_LINE = re.compile(r"([0-9]+)\s+(.+)")
 
 
 def from_files(request: Request, split: str, number: int, name: str, can_generate: bool) -> Task | None:
