@@ -31,14 +31,22 @@ all: $(addprefix $R/,$(addsuffix .json,babi noisy algorithms world triviaqa triv
 	plain roberta tuned video squad squad-evidence locomo locomo-evidence positions))
 	python benchmarks/page.py
 
-# The shipped policies. The worlds' learn from generated stories, which are many more than the official ones.
+# The shipped policies. In the worlds they learn from generated stories, which are many more than the official ones.
 
-$(SHIPPED)/%.safetensors: runs/shipped/%/done
-	cp $(<D)/best.safetensors $@
-runs/shipped/%/done:
-	rm -rf $(@D) && env -u EMR_GYM_DATA emr train $($*) --algo imitation --steps 1.5e6 --out $(@D) && touch $@
+$(SHIPPED)/babi.safetensors: runs/imitated/babi/done
+$(SHIPPED)/noisy.safetensors: runs/refined/noisy/done
+$(SHIPPED)/simworld.safetensors: runs/refined/simworld/done
 $(SHIPPED)/triviaqa.safetensors: runs/triviaqa/a3c-transformer-0/done
+$(wildcard $(SHIPPED)/*.safetensors):
 	cp $(<D)/best.safetensors $@
+
+runs/imitated/%/done:
+	rm -rf $(@D) && env -u EMR_GYM_DATA emr train $($*) --algo imitation --steps 1.5e6 --out $(@D) && touch $@
+refine_noisy := --steps 5e6 $(addprefix --set ,learning_rate=1.5e-3 entropy=0.02 gamma=0.95 rollout=35)
+refine_simworld := --steps 2e6 $(addprefix --set ,learning_rate=1e-3 entropy=0.01 gamma=0.8 rollout=30)
+runs/refined/%/done: runs/imitated/%/done
+	rm -rf $(@D) && emr train $($*) --algo a3c --init $(<D) --reward sparse --workers 1 --envs 256 $(refine_$*) \
+		--out $(@D) && touch $@
 
 # The simulated worlds
 
