@@ -18,6 +18,7 @@ RULES := fifo lifo uniform
 NETWORKS := independent bigru transformer
 OTHERS := ppo-bigru ppo-transformer a2c-bigru maskable-ppo-bigru recurrent-ppo-bigru reinforce-bigru
 BF16 := --precision bfloat16
+ROBERTA := --solver deepset/roberta-base-squad2 $(BF16)
 
 policies = $(addprefix --policy ,$(1))
 sizes = $(addprefix --memory-size ,$(1))
@@ -28,7 +29,7 @@ train = rm -rf $(@D) && emr train $(1) --out $(@D) --algo $(firstword $(subst -$
 	--seed $(lastword $(subst -, ,$*)) $(2) && touch $@
 
 all: $(addprefix $R/,$(addsuffix .json,babi noisy algorithms world triviaqa triviaqa-sizes triviaqa-verified shuffled \
-	plain roberta tuned video squad squad-evidence locomo locomo-evidence positions))
+	plain roberta shuffled-roberta tuned video squad squad-evidence locomo locomo-evidence positions))
 	python benchmarks/page.py
 
 # The shipped policies. In the worlds they learn from generated stories, which are many more than the official ones.
@@ -91,7 +92,9 @@ $R/shuffled.json: runs/shuffled/a3c-transformer-0/done
 $R/plain.json: runs/plain/ppo-transformer-0/done
 	emr benchmark $(triviaqa) $(BF16) --json $@ $(call policies,lifo $(^D))
 $R/roberta.json: $(SHIPPED)/triviaqa.safetensors
-	emr benchmark $(triviaqa) --solver deepset/roberta-base-squad2 $(BF16) --json $@ $(call policies,lifo pretrained)
+	emr benchmark $(triviaqa) $(ROBERTA) --json $@ $(call policies,lifo pretrained)
+$R/shuffled-roberta.json: runs/shuffled/a3c-transformer-0/done
+	emr benchmark $(shuffled) $(ROBERTA) --json $@ $(call policies,$(RULES) $(^D))
 $R/tuned.json: runs/reader/done
 	emr benchmark $(triviaqa) --solver $(<D) $(BF16) --json $@ $(call policies,lifo pretrained)
 $R/positions.json: $(SHIPPED)/triviaqa.safetensors
