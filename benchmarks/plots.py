@@ -40,7 +40,7 @@ def learning(axes: Axes, name: str, heading: str, score: str) -> None:
     for row, *_ in by_policy(load(name)):
         for run in row["training"]:
             steps, scores = zip(*((point["steps"] / 1e6, 100 * point["score"]) for point in run["curve"]), strict=True)
-            axes.plot(steps, scores, color=_COLOURS[title(row)], label=title(row), linewidth=1.2)
+            axes.plot(steps, scores, ".-", color=_COLOURS[title(row)], label=title(row), linewidth=1.2)
     axes.set(title=heading, xlabel="million decisions", ylabel=f"{score} on val, %")
 
 

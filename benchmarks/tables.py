@@ -36,7 +36,7 @@ def markdown(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 def name_of(row: Row) -> str:
     """A dagger marks what saw labels, in training or as it plays."""
     name = title(row)
-    return (f"`{name}`" if name.islower() else name) + (" †" if row["labels"] else "")
+    return (f"`{name}`" if name.islower() and row["memory_size"] else name) + (" †" if row["labels"] else "")
 
 
 def difference(row: Row, rival: str | None, metric: str) -> str:
@@ -67,7 +67,8 @@ def scores(name: str, *extras: tuple[str, Callable[[Row], str]]) -> str:
         (f"{TITLES.get(metric, metric)} over {rule_title(rival)}", partial(difference, rival=rival, metric=metric)),
         *extras,
     ]
-    body = [[name_of(row), *(cell(row) for _, cell in columns)] for row in [*rows, report["floor"]]]
+    floor = [report["floor"]] if report["arguments"]["solver"] else []
+    body = [[name_of(row), *(cell(row) for _, cell in columns)] for row in [*rows, *floor]]
     return caption(report) + markdown(["Policy", *(heading for heading, _ in columns)], body)
 
 
