@@ -17,8 +17,8 @@ video := StreamingQA-TVQA-v0 --data-dir runs/synthetic
 RULES := fifo lifo uniform
 NETWORKS := independent bigru transformer
 OTHERS := ppo-bigru ppo-transformer a2c-bigru maskable-ppo-bigru recurrent-ppo-bigru reinforce-bigru
+# On a CPU without bfloat16 instructions, add BF16= to the command: float32 is several times as fast there.
 BF16 := --precision bfloat16
-ROBERTA := --solver deepset/roberta-base-squad2 $(BF16)
 
 policies = $(addprefix --policy ,$(1))
 sizes = $(addprefix --memory-size ,$(1))
@@ -29,7 +29,7 @@ train = rm -rf $(@D) && emr train $(1) --out $(@D) --algo $(firstword $(subst -$
 	--seed $(lastword $(subst -, ,$*)) $(2) && touch $@
 
 all: $(addprefix $R/,$(addsuffix .json,babi noisy algorithms world triviaqa triviaqa-sizes triviaqa-verified shuffled \
-	plain roberta shuffled-roberta tuned video squad squad-evidence locomo locomo-evidence positions))
+	plain tuned video squad squad-evidence locomo locomo-evidence positions))
 	python benchmarks/page.py
 
 # The shipped policies. In the worlds they learn from generated stories, which are many more than the official ones.
@@ -78,7 +78,7 @@ runs/shuffled/%/done:
 runs/plain/%/done:
 	$(call train,$(triviaqa),--score evidence --reward delta)
 runs/reader/done: $(SHIPPED)/triviaqa.safetensors
-	rm -rf $(@D) && emr tune-reader $(triviaqa) $(call policies,lifo pretrained) --limit 900 $(BF16) --out $(@D) && touch $@
+	rm -rf $(@D) && emr tune-reader $(triviaqa) $(call policies,lifo pretrained) --limit 900 --out $(@D) && touch $@
 
 $R/triviaqa.json: $(call done,runs/triviaqa/a3c-independent-0 runs/triviaqa/a3c-bigru-0) | $(SHIPPED)/triviaqa.safetensors
 	emr benchmark $(triviaqa) $(BF16) --json $@ $(call policies,$(RULES) $(^D) pretrained hindsight)
@@ -90,13 +90,9 @@ $R/triviaqa-verified.json: $(SHIPPED)/triviaqa.safetensors
 $R/shuffled.json: runs/shuffled/a3c-transformer-0/done
 	emr benchmark $(shuffled) $(BF16) --json $@ $(call policies,$(RULES) $(^D))
 $R/plain.json: runs/plain/ppo-transformer-0/done
-	emr benchmark $(triviaqa) $(BF16) --json $@ $(call policies,lifo $(^D))
-$R/roberta.json: $(SHIPPED)/triviaqa.safetensors
-	emr benchmark $(triviaqa) $(ROBERTA) --json $@ $(call policies,lifo pretrained)
-$R/shuffled-roberta.json: runs/shuffled/a3c-transformer-0/done
-	emr benchmark $(shuffled) $(ROBERTA) --json $@ $(call policies,$(RULES) $(^D))
+	emr benchmark $(triviaqa) --score evidence --json $@ $(call policies,$(RULES) $(^D))
 $R/tuned.json: runs/reader/done
-	emr benchmark $(triviaqa) --solver $(<D) $(BF16) --json $@ $(call policies,lifo pretrained)
+	emr benchmark $(triviaqa) --solver $(<D) --json $@ $(call policies,lifo pretrained)
 $R/positions.json: $(SHIPPED)/triviaqa.safetensors
 	python benchmarks/positions.py
 
@@ -115,9 +111,9 @@ $R/video.json: $(call done,$(NETWORKS:%=runs/video/reinforce-%-0))
 # SQuAD and LoCoMo
 
 $R/squad.json: $(SHIPPED)/triviaqa.safetensors
-	emr benchmark StreamingQA-SQuAD-v0 $(BF16) --limit 500 --json $@ $(call policies,$(RULES) pretrained)
+	emr benchmark StreamingQA-SQuAD-v0 --limit 500 --json $@ $(call policies,$(RULES) pretrained)
 $R/locomo.json: $(SHIPPED)/triviaqa.safetensors
-	emr benchmark StreamingQA-LoCoMo-v0 --solver google/flan-t5-small $(BF16) --limit 500 --json $@ \
+	emr benchmark StreamingQA-LoCoMo-v0 --solver google/flan-t5-small --limit 500 --json $@ \
 		$(call policies,$(RULES) pretrained)
 $R/squad-evidence.json: ID = SQuAD
 $R/locomo-evidence.json: ID = LoCoMo

@@ -22,6 +22,7 @@ from common import RESULTS, finish
 import emr_agents
 from emr_agents.envs import load_task, make_vector
 from emr_gym import Stream, StreamingQAEnv
+from emr_gym.hub import cpu_has
 from emr_gym.metrics import f1
 from emr_gym.streams import LazyStreams
 
@@ -153,6 +154,9 @@ def reader_trial(questions: int, env_arguments: dict[str, Any]) -> Callable[...,
 
 
 def reader() -> Iterator[Row]:
+    if not cpu_has("bfloat16"):
+        print("This CPU has no bfloat16 instructions, so the reader has no faster setting to measure.", file=sys.stderr)
+        return
     trial = reader_trial(200, {"split": "dev"})
     (fast, fast_f1), (plain, plain_f1) = trial(precision="bfloat16"), trial(batch_size=1)
     yield ratio("Reader in bfloat16, 200 dev memories", fast, "one float32 call a window", plain, "answers/s")

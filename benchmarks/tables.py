@@ -114,8 +114,6 @@ triviaqa_sizes = partial(sizes, "triviaqa-sizes", "evidence", at=20, timed=False
 verified = partial(scores, "triviaqa-verified")
 shuffled = partial(scores, "shuffled", _TRAINING)
 plain = partial(scores, "plain", _TRAINING)
-roberta = partial(scores, "roberta")
-shuffled_roberta = partial(scores, "shuffled-roberta")
 tuned = partial(scores, "tuned")
 babi = partial(sizes, "babi", "accuracy", "evidence", at=5)
 noisy = partial(sizes, "noisy", "accuracy", "evidence", at=5)

@@ -30,7 +30,7 @@ def check_device(device: str) -> None:
         )
 
 
-def _cpu_has(precision: str) -> bool:
+def cpu_has(precision: str) -> bool:
     import torch
 
     suffix = {"bfloat16": "bf16", "float16": "fp16"}[precision]
@@ -96,7 +96,7 @@ class Pretrained:
 
     def model(self, auto_class: str, device: str, precision: str) -> tuple[Any, set[str]]:
         """The frozen model, and the names of any weights that its files lack."""
-        if device == "cpu" and precision != "float32" and not _cpu_has(precision):
+        if device == "cpu" and precision != "float32" and not cpu_has(precision):
             warnings.warn(f"This CPU has no {precision} instructions, so float32 may be faster.", stacklevel=2)
         model, report = self.load(auto_class, dtype=precision, output_loading_info=True)
         return model.to(device).eval().requires_grad_(False), set(report["missing_keys"])
