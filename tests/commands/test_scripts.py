@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[2]
 EXAMPLES = {
     "step_by_hand.py": ([], r"Mean F1: 0\.[1-9]"),
     "own_policy.py": ([], r"most_numbers +20 +\d+\.\d.*\nhindsight † +20 +100\.0"),
-    "own_task.py": ([], r"fifo +5 +[12]?\d\.\d.*\n.*\nnovelty +5 +[7-9]\d\.\d"),
+    "own_task.py": ([], r"fifo +5 +[12]?\d\.\d.*\n.*\nnovelty +5 +100\.0"),
     "own_solver.py": ([], r"solver: __main__:NearestName(.*\n)+hindsight † +20 +[1-9]\d\.\d"),
     "online_memory.py": ([], r"Ingrid Solberg, from Item\(position=80,"),
     "train_sb3.py": ([2048], r"ppo_triviaqa\.zip +20 +\d+\.\d"),

@@ -23,7 +23,7 @@ train = partial(emr_agents.train, hyperparameters={"width": 8, "envs": 4, "rollo
 @contextmanager
 def training(out, *options):
     """A long run in a process group of its own, once it has made some updates. Yields it and its descendants."""
-    command = [*EMR, "train", *SIMPLE, "--steps", "1e8", "--validations", "100000", "--out", out, *options]
+    command = [*EMR, "train", *SIMPLE, "--steps", "1e8", "--validations", "10000", "--out", out, *options]
     process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
     try:
         while not (out / BEST).exists():
@@ -49,7 +49,7 @@ def test_a_signal_saves_and_leaves_no_process(tmp_path, algo, send, number):
         _, errors = process.communicate(timeout=60)
     assert (process.returncode, "Traceback" in errors, "--resume" in errors) == (130, False, True)
     assert (tmp_path / LATEST).stat().st_mtime_ns > sent - 10**7
-    assert Checkpoint.load(tmp_path / LATEST).training["steps"] >= 1000
+    assert Checkpoint.load(tmp_path / LATEST).training["steps"] >= 10_000
 
 
 def test_after_kill_9_the_workers_leave_and_the_run_resumes(tmp_path, capsys):
@@ -120,11 +120,11 @@ def test_a_wrong_run_or_checkpoint_is_refused_and_nothing_is_overwritten(tmp_pat
         (partial(train, NEEDLES, first, resume=True, memory_size=3), "The run has memory_size=2, not 3"),
         (partial(train, NEEDLES, damaged, resume=True), "is damaged"),
         (partial(train, NEEDLES, unborn, resume=True), "no run to resume"),
-        (partial(train, NEEDLES, unborn, init=first, encoder=Other()), "trained with the encoder letters"),
+        (partial(train, NEEDLES, unborn, init=first, encoder=Other()), "with the encoder letters"),
         (partial(train, NEEDLES, unborn, init=first, network="bigru"), "has network='transformer'"),
         (partial(train, NEEDLES, unborn, hyperparameters={"lr": 1}), "Unknown hyperparameter 'lr'"),
         (partial(train, NEEDLES, unborn, hyperparameters={"gamma": 2}), "gamma must be"),
-        (partial(emr_agents.benchmark, NEEDLES, [first], encoder=Other()), "trained with the encoder letters"),
+        (partial(emr_agents.benchmark, NEEDLES, [first], encoder=Other()), "with the encoder letters"),
         (partial(emr_agents.benchmark, NEEDLES, [damaged]), "is damaged"),
     ]:
         with pytest.raises(EmrGymError, match=message):
