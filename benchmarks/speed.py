@@ -253,7 +253,8 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--out", type=Path, default=RESULTS / "speed.json")
     options = parser.parse_args()
-    show(options.out, [row for name in options.only for row in PARTS[name]()])
+    if rows := [row for name in options.only for row in PARTS[name]()]:
+        show(options.out, rows)
 
 
 if __name__ == "__main__":
