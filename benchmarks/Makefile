@@ -90,7 +90,7 @@ $R/triviaqa-verified.json: $(SHIPPED)/triviaqa.safetensors
 $R/shuffled.json: runs/shuffled/a3c-transformer-0/done
 	emr benchmark $(shuffled) $(BF16) --json $@ $(call policies,$(RULES) $(^D))
 $R/plain.json: runs/plain/ppo-transformer-0/done
-	emr benchmark $(triviaqa) --score evidence --json $@ $(call policies,$(RULES) $(^D))
+	emr benchmark $(triviaqa) --json $@ $(call policies,lifo $(^D))
 $R/tuned.json: runs/reader/done
 	emr benchmark $(triviaqa) --solver $(<D) --json $@ $(call policies,lifo pretrained)
 $R/positions.json: $(SHIPPED)/triviaqa.safetensors
