@@ -113,18 +113,18 @@ def test_a_wrong_run_or_checkpoint_is_refused_and_nothing_is_overwritten(tmp_pat
     def files():
         return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file() and path.name != ".lock"}
 
-    before = files()
+    before, other_encoder = files(), f"trained on {NEEDLES} with the encoder letters, but this environment has other"
     for attempt, message in [
         (partial(train, NEEDLES, first), "holds another run"),
         (partial(train, NEEDLES, first, resume=True, algo="ppo"), "The run has algo='a3c', not 'ppo'"),
         (partial(train, NEEDLES, first, resume=True, memory_size=3), "The run has memory_size=2, not 3"),
         (partial(train, NEEDLES, damaged, resume=True), "is damaged"),
         (partial(train, NEEDLES, unborn, resume=True), "no run to resume"),
-        (partial(train, NEEDLES, unborn, init=first, encoder=Other()), "with the encoder letters"),
+        (partial(train, NEEDLES, unborn, init=first, encoder=Other()), other_encoder),
         (partial(train, NEEDLES, unborn, init=first, network="bigru"), "has network='transformer'"),
         (partial(train, NEEDLES, unborn, hyperparameters={"lr": 1}), "Unknown hyperparameter 'lr'"),
         (partial(train, NEEDLES, unborn, hyperparameters={"gamma": 2}), "gamma must be"),
-        (partial(emr_agents.benchmark, NEEDLES, [first], encoder=Other()), "with the encoder letters"),
+        (partial(emr_agents.benchmark, NEEDLES, [first], encoder=Other()), other_encoder),
         (partial(emr_agents.benchmark, NEEDLES, [damaged]), "is damaged"),
     ]:
         with pytest.raises(EmrGymError, match=message):
