@@ -36,12 +36,14 @@ def is_ours(value):
     return str(getattr(value, "__module__", "")).startswith("emr_")
 
 
-def interface():
+def interface(wanted=None):
     """Each public name as `module:name`, with its parameters if it is a function or a class of ours."""
     for package in (emr_gym, emr_agents):
         found = pkgutil.walk_packages(package.__path__, f"{package.__name__}.")
         for module in [package, *(importlib.import_module(each.name) for each in found)]:
             for name in sorted(name for name in set(defined_in(module)) if not name.startswith("_")):
+                if wanted is not None and f"{module.__name__}:{name}" not in wanted:
+                    continue
                 value = getattr(module, name)
                 members = {name: value}
                 if isinstance(value, type) and is_ours(value):

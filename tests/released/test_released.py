@@ -26,19 +26,19 @@ EXPORTED = {
 }
 
 
-def breaks(path, released):
+def breaks(path, released, strict):
     """Why a call that the release took could now fail or mean something else."""
     try:
         value = pkgutil.resolve_name(path)
     except (ImportError, AttributeError):
         yield "is gone"
         return
-    if released is None:
-        return
-    now = probes.parameters(value)
+    if released is not None:
+        yield from signature_breaks(probes.parameters(value), released, strict)
+
+
+def signature_breaks(now, released, strict):
     by_name, matched = {each[0]: each for each in now}, set()
-    # Only what the packages export is held to the names of its positional parameters.
-    strict = path.partition(":")[2] in EXPORTED
     for place, (name, kind, default) in enumerate(released):
         found = by_name.get(name) if kind in ("KEYWORD_ONLY", "VAR_KEYWORD") else now[place : place + 1] and now[place]
         if not found or found[1] != kind or (strict and found[0] != name):
@@ -52,7 +52,9 @@ def breaks(path, released):
 
 
 def test_every_public_name_is_at_its_old_path_and_takes_its_old_calls():
-    assert [f"{path} {why}" for path, released in INTERFACE.items() for why in breaks(path, released)] == []
+    # Only what the packages export is held to the names of its positional parameters.
+    found = {path: list(breaks(path, each, path.partition(":")[2] in EXPORTED)) for path, each in INTERFACE.items()}
+    assert {path: reasons for path, reasons in found.items() if reasons} == {}
 
 
 def test_old_paths_work_in_a_program_that_imports_nothing_else():
@@ -65,7 +67,10 @@ def test_old_paths_work_in_a_program_that_imports_nothing_else():
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_command_takes_its_old_arguments(command):
-    released, now = COMMANDS[command], probes.command_line()[command]
+    check_command(probes.command_line()[command], COMMANDS[command])
+
+
+def check_command(now, released):
     for name, takes in released.items():
         assert now[name]["values"] == takes["values"]
         assert now[name]["repeats"] >= takes["repeats"]
@@ -75,7 +80,10 @@ def test_a_command_takes_its_old_arguments(command):
 
 @pytest.mark.parametrize("case", EPISODES)
 def test_an_id_gives_the_same_observations_and_rewards(case):
-    released, now = EPISODES[case], probes.episode(*case.split(", "))
+    check_episode(probes.episode(*case.split(", ")), EPISODES[case])
+
+
+def check_episode(now, released):
     assert now["facts"] == released["facts"]
     assert now["rewards"] == pytest.approx(released["rewards"], abs=1e-5)
     np.testing.assert_allclose(now["observations"], released["observations"], atol=2e-3)
