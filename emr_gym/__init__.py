@@ -16,7 +16,7 @@ from emr_gym.streams import Question, Stream, Streams
 from emr_gym.task import Task
 from emr_gym.tasks import ENVIRONMENTS
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Answer",
     "Asked",
