@@ -15,7 +15,7 @@ triviaqa := StreamingQA-TriviaQA-v0
 shuffled := $(triviaqa) --env-arg shuffle=paragraphs
 video := StreamingQA-TVQA-v0 --data-dir runs/synthetic
 
-WHOLE := locomo triviaqa squad fairytaleqa
+SETS := locomo triviaqa squad fairytaleqa
 RULES := fifo lifo uniform
 NETWORKS := independent bigru transformer
 OTHERS := ppo-bigru ppo-transformer a2c-bigru maskable-ppo-bigru recurrent-ppo-bigru reinforce-bigru
@@ -35,7 +35,7 @@ train = rm -rf $(@D) && emr train $(1) --out $(@D) --algo $(firstword $(subst -$
 all: $(addprefix $R/,$(addsuffix .json,babi noisy algorithms world triviaqa triviaqa-sizes triviaqa-verified shuffled \
 	plain tuned video squad squad-evidence locomo locomo-evidence positions babi-tasks annealed chat \
 	$(addprefix budget-,triviaqa-400 reward float32 locomo-sizes triviaqa-sizes) \
-	$(foreach set,$(WHOLE),budget-$(set) budget-$(set)-evidence leaderboard/$(set)/emr-gym) leaderboard/speed))
+	$(foreach set,$(SETS),budget-$(set) budget-$(set)-evidence leaderboard/$(set)/emr-gym) leaderboard/speed))
 	python benchmarks/page.py
 
 # The shipped policies. In the worlds they learn from generated stories, which are many more than the official ones.
@@ -58,11 +58,11 @@ runs/refined/%/done: runs/imitated/%/done
 
 # BudgetQA. No scorer sees LoCoMo. With layers=1 the network is linear, which carries over best to other text.
 
-whole_general := emr_gym.tasks.mixture:load_whole
-whole_triviaqa := BudgetQA-TriviaQA-v0
-whole_squad := BudgetQA-SQuAD-v0
-whole_fairytaleqa := BudgetQA-FairytaleQA-v0
-whole_locomo := BudgetQA-LoCoMo-v0
+budget_general := emr_gym.tasks.mixture:load_budget
+budget_triviaqa := BudgetQA-TriviaQA-v0
+budget_squad := BudgetQA-SQuAD-v0
+budget_fairytaleqa := BudgetQA-FairytaleQA-v0
+budget_locomo := BudgetQA-LoCoMo-v0
 LINEAR := --validations 1 $(addprefix --set ,encodings=false layers=1 learning_rate=0.15)
 scorer_general := --steps 2e6
 scorer_triviaqa := --steps 2e6
@@ -70,25 +70,25 @@ scorer_squad := --steps 1e6
 scorer_fairytaleqa := --steps 5e5
 
 runs/scorers/%/done:
-	rm -rf $(@D) && emr train $(whole_$*) --algo imitation $(LINEAR) $(scorer_$*) --out $(@D) && touch $@
+	rm -rf $(@D) && emr train $(budget_$*) --algo imitation $(LINEAR) $(scorer_$*) --out $(@D) && touch $@
 runs/rewarded/%/done:
-	$(call train,$(whole_squad) --budget 400,--workers 1 --steps 3e5 --validations 3 --set encodings=false --set layers=1)
+	$(call train,$(budget_squad) --budget 400,--workers 1 --steps 3e5 --validations 3 --set encodings=false --set layers=1)
 
 BUDGETS := $(addprefix --budget ,400 1000 2000 4000)
 ALL_RULES := $(RULES) reservoir lead-recent novelty rare-words shortest longest
-whole = emr benchmark $(whole_$*) --json $@
+measure = emr benchmark $(budget_$*) --json $@
 
 $R/budget-%-evidence.json: $(SCORERS)
-	$(whole) --score evidence $(BUDGETS) $(call policies,$(ALL_RULES) pretrained hindsight)
+	$(measure) --score evidence $(BUDGETS) $(call policies,$(ALL_RULES) pretrained hindsight)
 $R/budget-%-sizes.json: $(SCORERS)
-	$(whole) $(INT8) $(BUDGETS) --limit 300 $(call policies,$(RULES) novelty pretrained)
+	$(measure) $(INT8) $(BUDGETS) --limit 300 $(call policies,$(RULES) novelty pretrained)
 $R/budget-squad.json: LIMIT = --limit 1000
 $R/budget-%.json: $(SCORERS)
-	$(whole) $(INT8) $(LIMIT) $(call policies,$(RULES) novelty rare-words pretrained all)
+	$(measure) $(INT8) $(LIMIT) $(call policies,$(RULES) novelty rare-words pretrained all)
 $R/budget-triviaqa-400.json: $(SCORERS)
-	emr benchmark $(whole_triviaqa) $(INT8) --budget 400 --json $@ $(call policies,lifo pretrained)
+	emr benchmark $(budget_triviaqa) $(INT8) --budget 400 --json $@ $(call policies,lifo pretrained)
 $R/budget-float32.json: $(SCORERS)
-	emr benchmark $(whole_triviaqa) --json $@ --policy pretrained
+	emr benchmark $(budget_triviaqa) --json $@ --policy pretrained
 $R/chat.json: $(SCORERS)
 	python benchmarks/chat.py
 # GPT-2 reads a few hundred words a second on one core, so the leaderboard asks samples.
@@ -97,12 +97,12 @@ board_triviaqa := --max-streams 32
 board_squad := --max-streams 12 --limit 400
 board_fairytaleqa := --limit 400
 $R/leaderboard/%/emr-gym.json: $(SCORERS)
-	$(whole) $(INT8) $(board_$*) $(call policies,pretrained fifo lifo novelty rare-words shortest longest surprisal textrank)
+	$(measure) $(INT8) $(board_$*) $(call policies,pretrained fifo lifo novelty rare-words shortest longest surprisal textrank)
 $R/leaderboard/speed.json: $(SCORERS)
 	python benchmarks/peers.py
 
 $R/budget-reward.json: runs/rewarded/a3c-salience-0/done $(SCORERS)
-	emr benchmark $(whole_squad) --score evidence $(BUDGETS) --json $@ $(call policies,$(ALL_RULES) $(<D) pretrained)
+	emr benchmark $(budget_squad) --score evidence $(BUDGETS) --json $@ $(call policies,$(ALL_RULES) $(<D) pretrained)
 
 # The simulated worlds
 

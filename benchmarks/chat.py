@@ -9,7 +9,7 @@ from common import RESULTS, finish, percent
 
 from emr_agents import OnlineMemory
 from emr_gym import Stream, load_task
-from emr_gym.proofs import with_proofs
+from emr_gym.data.proofs import with_proofs
 
 # Each has its policy, and whether it is told where a session begins.
 ROWS = {"The newest messages": ("fifo", False), "`pretrained`": ("pretrained", False)}

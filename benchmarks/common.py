@@ -12,8 +12,8 @@ import numpy as np
 
 from emr_agents.evaluation.intervals import interval, resampled_means
 from emr_agents.evaluation.table import align
-from emr_gym.storage import write_atomically
-from emr_gym.versions import versions
+from emr_gym.files.storage import write_atomically
+from emr_gym.runtime.versions import versions
 
 RESULTS = Path(__file__).parent / "results"
 

@@ -8,7 +8,7 @@ from common import RESULTS
 from speed import a3c_rate, reader_trial, show
 from timing import Row, ratio
 
-from emr_gym.hub import check_device
+from emr_gym.remote.hub import check_device
 
 
 def measure(device: str, questions: int, seconds: float) -> Iterator[Row]:

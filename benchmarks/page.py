@@ -12,7 +12,7 @@ import budget_tables
 import plots
 import tables
 
-from emr_gym.storage import write_atomically
+from emr_gym.files.storage import write_atomically
 
 _TABLE = re.compile(r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 

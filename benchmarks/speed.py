@@ -18,8 +18,8 @@ from timing import BABI, TRIVIAQA, Row, best_rates, cells, ratio, watched
 
 import emr_agents
 from emr_gym import Stream, StreamingQAEnv, load_task, make_setup
-from emr_gym.hub import cpu_has
-from emr_gym.streams import LazyStreams
+from emr_gym.data.streams import LazyStreams
+from emr_gym.remote.hub import cpu_has
 
 
 def steps_a_second(env: gym.Env, steps: int = 100_000) -> float:

@@ -17,13 +17,13 @@ from emr_agents import OnlineMemory
 from emr_gym import load_task
 from emr_gym.core.heap import ScoredMemory
 
-WHOLE = "BudgetQA-TriviaQA-v0"
+BUDGETED = "BudgetQA-TriviaQA-v0"
 FIRST_COMMAND = "benchmark BudgetQA-TriviaQA-v0 --budget 100 --policy fifo --policy lifo --policy pretrained"
 
 
 def sentences() -> Iterator[str]:
     """TriviaQA's first training pages, round and round."""
-    streams = load_task(WHOLE).streams
+    streams = load_task(BUDGETED).streams
     return cycle([item for index in range(min(len(streams), 100)) for item in streams[index].items])
 
 
@@ -55,8 +55,10 @@ def episode() -> Iterator[Row]:
         return ended / (time.perf_counter() - began)
 
     slots = rate(TRIVIAQA)
-    yield ratio("A scored episode of BudgetQA-TriviaQA, one question", rate(WHOLE), "StreamingQA", slots, "episodes/s")
-    yield ratio("The same in int8", rate(WHOLE, "int8"), "StreamingQA in float32", slots, "episodes/s")
+    yield ratio(
+        "A scored episode of BudgetQA-TriviaQA, one question", rate(BUDGETED), "StreamingQA", slots, "episodes/s"
+    )
+    yield ratio("The same in int8", rate(BUDGETED, "int8"), "StreamingQA in float32", slots, "episodes/s")
 
 
 def start() -> Iterator[Row]:

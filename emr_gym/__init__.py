@@ -2,19 +2,19 @@
 
 import gymnasium
 
-from emr_gym import aliases  # noqa: F401  It must come before the modules whose old names it serves.
+from emr_gym import aliases  # It must come before the modules whose old names it serves.
 from emr_gym.core.schedule import Asked
+from emr_gym.data.streams import Question, Stream, Streams
+from emr_gym.data.task import Task
 from emr_gym.encoders import Encoder, load_encoder
 from emr_gym.envs.registry import load_task, make_setup, make_vector
 from emr_gym.envs.setup import Setup
 from emr_gym.envs.single import StreamingQAEnv
 from emr_gym.envs.vector import StreamingQAVectorEnv
 from emr_gym.errors import EmrGymError
-from emr_gym.sentences import Turn
 from emr_gym.solvers import Answer, Solver, load_solver
-from emr_gym.streams import Question, Stream, Streams
-from emr_gym.task import Task
 from emr_gym.tasks import ENVIRONMENTS
+from emr_gym.text.sentences import Turn
 
 __version__ = "0.3.0"
 __all__ = [
@@ -46,3 +46,7 @@ for _id, _entry in ENVIRONMENTS.items():
         kwargs={"dataset": _entry.loader},
         order_enforce=False,  # The environment checks this itself, and after the end too.
     )
+
+
+def __getattr__(name: str) -> object:
+    return aliases.old_attribute(__name__, name)

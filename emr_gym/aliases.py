@@ -9,6 +9,17 @@ from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any
 
+_ROOMS = {
+    "data": "frames proofs streams task",
+    "features": "costs",
+    "files": "answer_store storage",
+    "remote": "chat_api hub",
+    "runtime": "plugins progress versions",
+    "text": "messages metrics sentences",
+}
+_WORDS = "MAX_ITEM_WORDS SHUFFLES T counted into_items normalize plain printable shuffled split_words word_spans"
+_BUDGETED = "custom fairytaleqa locomo memora mixture squad triviaqa"
+
 # A module or a package, and where it is now.
 MOVED = {
     "emr_agents.catalog": "emr_agents.policies.catalog",
@@ -20,7 +31,7 @@ MOVED = {
     "emr_agents.online": "emr_agents.applications.online",
     "emr_agents.policy": "emr_agents.policies.base",
     "emr_agents.preparing": "emr_agents.applications.preparing",
-    "emr_agents.progress": "emr_gym.progress",
+    "emr_agents.progress": "emr_gym.runtime.progress",
     "emr_agents.replay": "emr_agents.applications.replay",
     "emr_agents.rules": "emr_agents.policies.rules",
     "emr_agents.sb3.archives": "emr_agents.policies.archives",
@@ -29,7 +40,7 @@ MOVED = {
     "emr_agents.training.actor": "emr_agents.training.a3c",
     "emr_agents.training.learner": "emr_agents.training.model",
     "emr_agents.training.objectives": "emr_agents.training.a3c",
-    "emr_agents.versions": "emr_gym.versions",
+    "emr_agents.versions": "emr_gym.runtime.versions",
     "emr_agents.video": "emr_agents.applications.video",
     "emr_gym.core.exam": "emr_gym.core.schedule",
     "emr_gym.core.feed": "emr_gym.envs.rolling",
@@ -39,14 +50,16 @@ MOVED = {
     "emr_gym.solvers.multi_stream": "emr_gym.models.multi_stream",
     "emr_gym.solvers.vocabulary": "emr_gym.models.vocabulary",
     "emr_gym.solvers.weights": "emr_gym.models.weights",
+    "emr_gym.core.scores": "emr_gym.core.marking",
+    **{f"emr_gym.{name}": f"emr_gym.{room}.{name}" for room, names in _ROOMS.items() for name in names.split()},
 }
 
 # For each of today's modules, the names that it had: "module" if one has moved, and ":name" if it was renamed.
 RENAMED = {
     "emr_gym.core.episodes": {"Library": ":EpisodeCache"},
-    "emr_gym.core.evidence": {"AnswerFinder": "emr_gym.proofs"},
+    "emr_gym.core.evidence": {"AnswerFinder": "emr_gym.data.proofs"},
     "emr_gym.core.schedule": {"Exam": ":QuestionSchedule", "Sitting": ":Attempt"},
-    "emr_gym.core.scores": {"Scorer": ":Marker"},
+    "emr_gym.core.marking": {"Scorer": ":Marker"},
     "emr_gym.encoders": {"View": ":Vectorizer"},
     "emr_gym.envs.registry": {"EnvAccess": "emr_agents.policies.access"},
     "emr_gym.envs.rolling": {"Feed": ":RollingMemory"},
@@ -57,7 +70,9 @@ RENAMED = {
         "observation_space": "emr_gym.envs.spaces",
     },
     "emr_gym.solvers.generator": {"generates": "emr_gym.solvers"},
-    "emr_gym.streams": {"Task": "emr_gym.task"},
+    "emr_gym.data.streams": {"Task": "emr_gym.data.task"},
+    "emr_gym.text": dict.fromkeys(_WORDS.split(), "emr_gym.text.words"),
+    **{f"emr_gym.tasks.{name}": {"load_whole": ":load_budget"} for name in _BUDGETED.split()},
     "emr_agents.training.model": {
         "Callback": "emr_agents.training.trainers",
         "Learner": "emr_agents.training.a3c",

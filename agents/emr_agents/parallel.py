@@ -20,7 +20,7 @@ from typing import Any, TypeVar
 import cloudpickle
 
 from emr_gym.errors import ArgumentError, TrainingError, check_count
-from emr_gym.plugins import extra
+from emr_gym.runtime.plugins import extra
 
 T = TypeVar("T")
 MAX_JOBS = 1024

@@ -1,1 +1,1 @@
-"""The rules of the game, written once over a batch of episodes. Internal: use the environments."""
+"""The rules of the game, written once over a batch of episodes. Only the environments import them."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from emr_gym.core.evidence import Round
-from emr_gym.proofs import some_proofs
+from emr_gym.data.proofs import some_proofs
 
 # Past these the plan is the best one found, which is at least as good as a greedy choice.
 _MOST_CONSTRAINTS = 100_000

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from emr_gym.core.episodes import Episode, EpisodeCache
+from emr_gym.core.marking import Marker
 from emr_gym.core.memory import Memory
 from emr_gym.core.rewards import REWARDS
 from emr_gym.core.schedule import Attempt, QuestionSchedule
-from emr_gym.core.scores import Marker
+from emr_gym.data.streams import Question
 from emr_gym.errors import EpisodeError
-from emr_gym.streams import Question
 
 _NEVER = np.iinfo(np.int64).max
 Deal = tuple[Episode, Sequence[Question] | None]  # An episode, and the questions to ask if not all.

@@ -16,16 +16,16 @@ from safetensors.numpy import load_file, save
 
 from emr_gym.core.evidence import Round, into_rounds
 from emr_gym.core.features import BUDGET_FEATURES, feature_names, prose_features, stream_features, with_costs
-from emr_gym.costs import costs_of
+from emr_gym.data.frames import FRAME_WIDTH, content_of, frame_features
+from emr_gym.data.proofs import listed_proofs, with_proofs
+from emr_gym.data.streams import MAX_STREAM_ITEMS, Question, Stream, Streams
+from emr_gym.data.task import Task
 from emr_gym.encoders import Vectorizer
 from emr_gym.errors import DataError
-from emr_gym.frames import FRAME_WIDTH, content_of, frame_features
-from emr_gym.proofs import listed_proofs, with_proofs
-from emr_gym.sentences import count_words
-from emr_gym.storage import Arrays, cache_dir, digest, write_atomically
-from emr_gym.streams import MAX_STREAM_ITEMS, Question, Stream, Streams
-from emr_gym.task import Task
-from emr_gym.text import split_words
+from emr_gym.features.costs import costs_of
+from emr_gym.files.storage import Arrays, cache_dir, digest, write_atomically
+from emr_gym.text.sentences import count_words
+from emr_gym.text.words import split_words
 
 CACHE_VERSION = 1
 _HELD_BYTES = 128 * 2**20

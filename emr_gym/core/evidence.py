@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
 
-from emr_gym.proofs import Mentions, Proof, Recurring, listed_proofs
-from emr_gym.streams import Question
+from emr_gym.data.proofs import Mentions, Proof, Recurring, listed_proofs
+from emr_gym.data.streams import Question
 
 
 class Round:

@@ -11,11 +11,11 @@ from random import Random
 
 import numpy as np
 
-from emr_gym.proofs import with_proofs
+from emr_gym.data.proofs import with_proofs
+from emr_gym.data.streams import Stream
+from emr_gym.data.task import Task
 from emr_gym.solvers import Solver, solve
 from emr_gym.solvers.caching import journaled
-from emr_gym.streams import Stream
-from emr_gym.task import Task
 
 _PERCENTILES = (50, 75, 87.5)
 _MOST_PROOFS = 10  # Of one question. The others count at the lowest grade only.

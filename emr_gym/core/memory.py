@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from emr_gym.core.features import AGE, log_scale
 from emr_gym.core.table import ItemTable
-from emr_gym.storage import Arrays
+from emr_gym.files.storage import Arrays
 
 
 class Memory:

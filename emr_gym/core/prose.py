@@ -7,7 +7,7 @@ from itertools import chain
 
 import numpy as np
 
-from emr_gym.sentences import UNSPACED
+from emr_gym.text.sentences import UNSPACED
 
 # Each is a count of words of one kind.
 _KINDS = {

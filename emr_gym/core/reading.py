@@ -7,7 +7,7 @@ import numpy as np
 
 from emr_gym.core.features import Sketch, page_features, with_costs
 from emr_gym.core.prose import ProseSketch
-from emr_gym.storage import Arrays
+from emr_gym.files.storage import Arrays
 
 
 class Reading:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from emr_gym.core.ceiling import Capacity, best_plan
 from emr_gym.core.episodes import Episode
 from emr_gym.core.evidence import Round, into_rounds
-from emr_gym.streams import Question
+from emr_gym.data.streams import Question
 
 
 class Asked(NamedTuple):

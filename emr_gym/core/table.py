@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from emr_gym.storage import Arrays
+from emr_gym.files.storage import Arrays
 
 _BLANK_COST = 2**31  # More than any budget, so that reading stops there.
 

@@ -7,9 +7,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from emr_gym import plugins
 from emr_gym.errors import ArgumentError, DataError
 from emr_gym.models import weights
+from emr_gym.runtime import plugins
 
 OBSERVATIONS = ("encodings", "tokens")
 ENCODING_LIMIT = 1e4

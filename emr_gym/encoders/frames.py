@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from emr_gym.data.frames import FRAME_WIDTH, frame_features
 from emr_gym.encoders.static import StaticEncoder
-from emr_gym.frames import FRAME_WIDTH, frame_features
 
 WIDTH = 192
 _LENGTH = 4.0  # Of a projected frame: large enough that position does not drown it in a new network.

@@ -7,7 +7,7 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 
 from emr_gym.encoders.subwords import Subwords
-from emr_gym.hub import Pretrained
+from emr_gym.remote.hub import Pretrained
 
 _BATCH = 64
 _MAX_TOKENS = 256

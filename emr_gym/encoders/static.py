@@ -7,8 +7,8 @@ import numpy as np
 from safetensors import safe_open
 from tokenizers import Tokenizer
 
-from emr_gym.encoders.subwords import WHOLE_TOKEN_WIDTH, Subwords
-from emr_gym.hub import Pretrained
+from emr_gym.encoders.subwords import LONG_TOKEN_WIDTH, Subwords
+from emr_gym.remote.hub import Pretrained
 
 WIDTH = 64
 _CHUNK = 1024
@@ -40,7 +40,7 @@ class StaticEncoder(Subwords):
 class WholeStaticEncoder(StaticEncoder):
     """The same over all of an item's tokens, and not only its first 48."""
 
-    token_width = WHOLE_TOKEN_WIDTH
+    token_width = LONG_TOKEN_WIDTH
 
     def __init__(self, spec: str) -> None:
         super().__init__(spec)

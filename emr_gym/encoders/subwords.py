@@ -6,7 +6,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 TOKEN_WIDTH = 48
-WHOLE_TOKEN_WIDTH = 192  # Room for an item of 100 words.
+LONG_TOKEN_WIDTH = 192  # Room for an item of 100 words.
 
 
 class Subwords:

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from emr_gym import plugins
-from emr_gym.costs import is_own
+from emr_gym.data.task import Task
 from emr_gym.envs.settings import COMMON, Settings
 from emr_gym.errors import ArgumentError, check_choice
-from emr_gym.task import Task
+from emr_gym.features.costs import is_own
+from emr_gym.runtime import plugins
 from emr_gym.tasks import ENVIRONMENTS
+from emr_gym.tasks.budget import UnderBudget
 from emr_gym.tasks.locations import Request
 
 Dataset = str | Task | Callable[..., Task]
@@ -21,15 +22,16 @@ def load_dataset(dataset: Dataset, arguments: dict[str, Any]) -> tuple[Task, Set
     settings = Settings(**{name: value for name, value in arguments.items() if name in COMMON})
     options = {name: value for name, value in arguments.items() if name not in COMMON}
     found = plugins.resolve(dataset) if isinstance(dataset, str) else dataset
-    parameters = list(inspect.signature(found).parameters.values()) if callable(found) else []
-    defaults = {p.name: p.default for p in parameters if p.kind is p.KEYWORD_ONLY}
+    defaults = _options_of(found)
     for name in options:
         check_choice("argument", name, [*defaults, *COMMON])
     in_words = not is_own(settings.cost or "words")
     request = Request(
         settings.split, settings.data_dir, settings.download, settings.budget if in_words else None, settings.score
     )
-    task = found(*[request][: len(parameters)], **options) if callable(found) else found
+    task = found
+    if callable(found):
+        task = found(request, **options) if inspect.signature(found).parameters else found()
     if not isinstance(task, Task):
         raise ArgumentError(f"{dataset!r} gives {type(task).__name__}. Name a Task, or a function that returns one.")
     if task.budget is None and (settings.budget, settings.cost) != (None, None):
@@ -37,3 +39,10 @@ def load_dataset(dataset: Dataset, arguments: dict[str, Any]) -> tuple[Task, Set
             raise ArgumentError(f"{task.name} has slots here, and no budget or cost. Use a BudgetQA id for those.")
         task = replace(task, budget=settings.budget)
     return task, settings, defaults | options
+
+
+def _options_of(loader: Any) -> dict[str, Any]:
+    """Its keyword-only parameters, with their defaults."""
+    parameters = inspect.signature(loader).parameters.values() if callable(loader) else ()
+    own = {each.name: each.default for each in parameters if each.kind is each.KEYWORD_ONLY}
+    return _options_of(loader.load) | own if isinstance(loader, UnderBudget) else own

@@ -4,13 +4,13 @@ from typing import Any
 
 import gymnasium as gym
 
-from emr_gym import plugins
+from emr_gym.data.task import Task
 from emr_gym.envs.loading import load_dataset
 from emr_gym.envs.setup import Setup
 from emr_gym.envs.single import StreamingQAEnv
 from emr_gym.envs.vector import StreamingQAVectorEnv
 from emr_gym.errors import ArgumentError
-from emr_gym.task import Task
+from emr_gym.runtime import plugins
 from emr_gym.tasks import ENVIRONMENTS
 
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from emr_gym.core.engine import Engine
-from emr_gym.frames import Frame
-from emr_gym.sentences import as_prose
-from emr_gym.text import printable
+from emr_gym.data.frames import Frame
+from emr_gym.text.sentences import as_prose
+from emr_gym.text.words import printable
 
 MODES = ("ansi", "human", "rgb_array")
 _WIDTH, _LINE, _MOST_LINES = 1024, 20, 100

@@ -8,13 +8,13 @@ import numpy as np
 from emr_gym.core.features import AGE, BUDGET_FEATURES, feature_names, log_scale
 from emr_gym.core.memory import Memory
 from emr_gym.core.reading import Reading
+from emr_gym.data.task import Task
 from emr_gym.encoders import Vectorizer
 from emr_gym.envs.settings import describe
 from emr_gym.envs.spaces import observation_space
 from emr_gym.errors import ArgumentError
-from emr_gym.sentences import as_json, from_json
-from emr_gym.storage import Arrays
-from emr_gym.task import Task
+from emr_gym.files.storage import Arrays
+from emr_gym.text.sentences import as_json, from_json
 
 
 class RollingMemory:

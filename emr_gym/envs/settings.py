@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from emr_gym.core.marking import SCORES
 from emr_gym.core.rewards import REWARDS
-from emr_gym.core.scores import SCORES
-from emr_gym.costs import MAX_BUDGET, Cost
 from emr_gym.encoders import OBSERVATIONS, Encoder
 from emr_gym.errors import ArgumentError, check_choice, check_count
-from emr_gym.hub import PRECISIONS, check_device
+from emr_gym.features.costs import MAX_BUDGET, Cost
+from emr_gym.remote.hub import PRECISIONS, check_device
 from emr_gym.solvers import Solver
 
 MAX_MEMORY_SIZE = 100_000

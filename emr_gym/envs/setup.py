@@ -11,16 +11,16 @@ from gymnasium import spaces
 from emr_gym.core.engine import Deal, Engine
 from emr_gym.core.episodes import Episode, EpisodeCache
 from emr_gym.core.grading import graded
-from emr_gym.core.scores import Marker, by_evidence, by_solver
-from emr_gym.costs import load_cost
+from emr_gym.core.marking import Marker, by_evidence, by_solver
+from emr_gym.data.task import Task
 from emr_gym.encoders import Vectorizer, load_encoder
 from emr_gym.envs.loading import Dataset, load_dataset
 from emr_gym.envs.settings import COMMON, describe, recordable, slots_for
 from emr_gym.envs.spaces import observation_space
 from emr_gym.errors import ArgumentError, DataError, check_count
+from emr_gym.features.costs import load_cost
 from emr_gym.models import weights
 from emr_gym.solvers import Solver, is_slow, load_solver
-from emr_gym.task import Task
 
 _DRAWS = 1000
 _LABELS = 'Streams with only "keep" labels need score="evidence".'

@@ -12,7 +12,7 @@ from emr_gym.envs.copying import Copyable
 from emr_gym.envs.loading import Dataset
 from emr_gym.envs.setup import Setup
 from emr_gym.errors import ArgumentError, EpisodeError, check_choice
-from emr_gym.storage import Arrays
+from emr_gym.files.storage import Arrays
 
 
 class StreamingQAEnv(Copyable, gym.Env[Arrays, Any]):

@@ -17,7 +17,7 @@ from emr_gym.envs.copying import Copyable
 from emr_gym.envs.loading import Dataset
 from emr_gym.envs.setup import Setup
 from emr_gym.errors import ArgumentError, EpisodeError, check_choice, check_count
-from emr_gym.storage import Arrays
+from emr_gym.files.storage import Arrays
 
 
 class StreamingQAVectorEnv(Copyable, VectorEnv[Arrays, np.ndarray, np.ndarray]):

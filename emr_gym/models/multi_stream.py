@@ -10,11 +10,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from emr_gym.data.frames import FRAME_WIDTH, Frame, MultipleChoice, frame_features
 from emr_gym.errors import ArgumentError
-from emr_gym.frames import FRAME_WIDTH, Frame, MultipleChoice, frame_features
-from emr_gym.hub import full_precision
+from emr_gym.files.storage import Arrays
 from emr_gym.models.vocabulary import Vocabulary
-from emr_gym.storage import Arrays
+from emr_gym.remote.hub import full_precision
 
 _BATCH = 96
 _FRAME_GAIN = 8.0  # Features have unit length, which leaves each of them tiny.

@@ -7,10 +7,10 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from emr_gym import plugins
 from emr_gym.errors import DataError
-from emr_gym.hub import Pretrained
 from emr_gym.models import weights
+from emr_gym.remote.hub import Pretrained
+from emr_gym.runtime import plugins
 from emr_gym.solvers.deferred import Deferred
 
 DISTILBERT = "distilbert/distilbert-base-cased-distilled-squad@564e9b582944a57a3e586bbb98fd6f0a4118db7f"
@@ -139,7 +139,7 @@ def generates(spec: str) -> bool:
 
 
 def answers_key(model: Pretrained, precision: str, generated: bool) -> str:
-    return f"{model}/{precision}{'/greedy' * generated}"
+    return f"{model}/{precision}/greedy" if generated else f"{model}/{precision}"
 
 
 @lru_cache(maxsize=4)

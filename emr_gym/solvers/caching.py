@@ -7,11 +7,11 @@ from contextlib import suppress
 
 from cachetools import LRUCache
 
-from emr_gym.answer_store import AnswerStore
-from emr_gym.frames import content_of
-from emr_gym.hub import Pretrained
+from emr_gym.data.frames import content_of
+from emr_gym.files.answer_store import AnswerStore
+from emr_gym.files.storage import cache_dir, digest
+from emr_gym.remote.hub import Pretrained
 from emr_gym.solvers import Answer, Solver, answers_key, solve
-from emr_gym.storage import cache_dir, digest
 
 CACHE_SIZE = 100_000
 VERSION = 2

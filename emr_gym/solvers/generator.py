@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 
 from emr_gym.errors import ArgumentError
-from emr_gym.hub import Pretrained
+from emr_gym.remote.hub import Pretrained
 from emr_gym.solvers import Answer, answers_key
 from emr_gym.solvers.caching import CACHE_SIZE, CachingSolver
 
@@ -31,7 +31,7 @@ class Generator(CachingSolver):
         # The model's own settings, such as a least length or a penalty on repeats, would apply beneath ours.
         own = self._model.generation_config
         self._model.generation_config = type(own)(**{name: getattr(own, name, None) for name in _SPECIAL_TOKENS})
-        self._room = getattr(config, "max_position_embeddings", PROMPT_TOKENS) - self._echoes * ANSWER_TOKENS
+        self._room = getattr(config, "max_position_embeddings", PROMPT_TOKENS) - (ANSWER_TOKENS if self._echoes else 0)
 
     def _answer_new(self, asked: Sequence[tuple[str, Sequence[str]]]) -> list[Answer]:
         return [self._generate(self._prompt(question, memory)) for question, memory in asked]

@@ -11,8 +11,8 @@ from typing import Any
 
 import torch
 
-from emr_gym.plugins import extra
-from emr_gym.storage import cache_dir, digest, write_atomically
+from emr_gym.files.storage import cache_dir, digest, write_atomically
+from emr_gym.runtime.plugins import extra
 
 VERSION = 1
 _OUTPUTS = ["start_logits", "end_logits"]

@@ -10,7 +10,7 @@ from tokenizers import Encoding
 from torch.nn.utils.rnn import pad_sequence
 
 from emr_gym.errors import ArgumentError
-from emr_gym.hub import Pretrained
+from emr_gym.remote.hub import Pretrained
 from emr_gym.solvers import Answer
 from emr_gym.solvers.caching import CACHE_SIZE, CachingSolver
 from emr_gym.solvers.quantized import Quantized
@@ -65,7 +65,7 @@ class Reader(CachingSolver):
         self._uses_types = getattr(config, "type_vocab_size", 0) > 1
         self._batch_size = batch_size or (1 if device == "cpu" else 32)
         if quantized:
-            inputs = ["input_ids", "attention_mask", *["token_type_ids"] * self._uses_types]
+            inputs = ["input_ids", "attention_mask", *(["token_type_ids"] if self._uses_types else [])]
             self.model = Quantized(self.model, self.name, inputs)
 
     def _answer_new(self, asked: Sequence[tuple[str, Sequence[str]]]) -> list[Answer]:

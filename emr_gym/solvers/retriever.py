@@ -12,8 +12,8 @@ from bm25s.stopwords import STOPWORDS_EN
 from Stemmer import Stemmer
 
 from emr_gym.errors import check_count
-from emr_gym.sentences import UNSPACED, as_prose
 from emr_gym.solvers import Answer, Solver, solve
+from emr_gym.text.sentences import UNSPACED, as_prose
 
 logging.getLogger("bm25s").setLevel(logging.WARNING)  # It sets itself to DEBUG.
 

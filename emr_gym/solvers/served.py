@@ -3,8 +3,8 @@
 import warnings
 from collections.abc import Sequence
 
-from emr_gym.chat_api import ChatModel, Reply
-from emr_gym.frames import MultipleChoice
+from emr_gym.data.frames import MultipleChoice
+from emr_gym.remote.chat_api import ChatModel, Reply
 from emr_gym.solvers import Answer, FaultyAnswer
 
 ANSWER_TOKENS = 64
@@ -40,5 +40,6 @@ class ServedSolver(ChatModel):
 
 
 def _with_options(question: str) -> str:
-    options = question.options if isinstance(question, MultipleChoice) else ()
-    return "\n".join([question, *["Write out one of these:"] * bool(options), *options])
+    if isinstance(question, MultipleChoice) and question.options:
+        return "\n".join([question, "Write out one of these:", *question.options])
+    return question

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from emr_gym.errors import MissingDataError, check_choice
-from emr_gym.storage import cache_dir
+from emr_gym.files.storage import cache_dir
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Request:
 
     Attributes:
         word_budget: The `budget` argument, if it is in words or tokens. No item should be longer.
-        whole_words: For the BudgetQA family, the most words in a sentence or turn that is left whole.
+        sentence_words: Under a budget, items are sentences or turns, and one of more words than this is split.
     """
 
     split: str | None = None
@@ -25,7 +25,7 @@ class Request:
     download: bool = False
     word_budget: int | None = None
     score: str = "solver"
-    whole_words: int | None = None
+    sentence_words: int | None = None
 
     def choose_split(self, splits: Sequence[str], reporting: str) -> str:
         """No split means "train", and "report" the one on which results are reported."""

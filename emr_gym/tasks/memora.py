@@ -6,13 +6,13 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+from emr_gym.data.streams import LazyStreams, Stream
+from emr_gym.data.task import Task
 from emr_gym.errors import MissingDataError, check_choice
-from emr_gym.storage import fields_of, read_json
-from emr_gym.streams import LazyStreams, Stream
-from emr_gym.task import Task
+from emr_gym.files.storage import fields_of, read_json
+from emr_gym.tasks.budget import ITEM_WORDS, UnderBudget
 from emr_gym.tasks.locations import Request, lacks
 from emr_gym.tasks.turns import Turns
-from emr_gym.tasks.whole import ITEM_WORDS, UnderBudget
 
 _SESSIONS = 40  # In a stream: about 10,000 words.
 _SCRAPS = 0.3
@@ -34,12 +34,12 @@ def load(request: Request, *, roughen: bool = False) -> Task:
     sessions = [sorted(chat.glob("*.json")) for chat in chats if (chat.parent.name in held_out) == (split == "val")]
     parts = [files[start : start + _SESSIONS] for files in sessions for start in range(0, len(files), _SESSIONS)]
     streams = LazyStreams(
-        len(parts), partial(_stream, parts, request.whole_words or ITEM_WORDS, roughen, request.score)
+        len(parts), partial(_stream, parts, request.sentence_words or ITEM_WORDS, roughen, request.score)
     )
     return Task(streams, "Memora", split, "synthetic", caveat="Memora's chats are model-written.")
 
 
-load_whole = UnderBudget(load)
+load_budget = UnderBudget(load)
 
 
 def _stream(parts: list[list[Path]], item_words: int, roughen: bool, score: str, index: int) -> Stream:
@@ -48,7 +48,8 @@ def _stream(parts: list[list[Path]], item_words: int, roughen: bool, score: str,
         with fields_of(path, "Memora"):
             session = read_json(path)
             for run in _runs(session["conversation"], 3 if roughen else 1, rng):
-                flagged += [len(turns)] * any(turn["share_memory"] for turn in run)
+                if any(turn["share_memory"] for turn in run):
+                    flagged.append(len(turns))
                 turns.add(" ".join(turn["message"] for turn in run), run[0]["speaker"], session["date"], path.name)
                 if roughen and rng.random() < _SCRAPS:
                     turns.add(" ".join(rng.choice(turns.items).split()[: rng.randint(1, 6)]), session=path.name)

@@ -5,12 +5,12 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from emr_gym.data.streams import LazyStreams, Stream, Streams
+from emr_gym.data.task import Task
 from emr_gym.errors import check_choice
-from emr_gym.streams import LazyStreams, Stream, Streams
-from emr_gym.task import Task
 from emr_gym.tasks import fairytaleqa, memora, squad, triviaqa
+from emr_gym.tasks.budget import UnderBudget
 from emr_gym.tasks.locations import Request
-from emr_gym.tasks.whole import UnderBudget
 
 _PARTS: dict[str, Callable[[Request], Task]] = {
     "memora": partial(memora.load, roughen=True),
@@ -36,7 +36,7 @@ def load(request: Request, *, parts: str = ",".join(_PARTS)) -> Task:
     return Task(LazyStreams(len(places), partial(_stream, supplies, places)), f"a mixture of {parts}", split, "files")
 
 
-load_whole = UnderBudget(load)
+load_budget = UnderBudget(load)
 
 
 def _stream(supplies: Sequence[Streams], places: Sequence[tuple[int, int]], index: int) -> Stream:

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from emr_gym.errors import DataError
-from emr_gym.sentences import Turn, into_parts
-from emr_gym.text import into_items, split_words
+from emr_gym.text.sentences import Turn, into_parts
+from emr_gym.text.words import into_items, split_words
 
 
 @dataclass

@@ -15,12 +15,12 @@ from emr_agents import make_policy
 from emr_agents.evaluation.evaluator import Evaluator
 from emr_agents.policies.files import check_encoder
 from emr_gym import Answer, EmrGymError, Question, Stream, StreamingQAEnv, make_setup
-from emr_gym.frames import Clip, Frame, MultipleChoice
-from emr_gym.hub import Pretrained
-from emr_gym.metrics import accuracy
+from emr_gym.data.frames import Clip, Frame, MultipleChoice
+from emr_gym.files.storage import digest
+from emr_gym.remote.hub import Pretrained
 from emr_gym.solvers.caching import Journal
-from emr_gym.storage import digest
 from emr_gym.tasks.locations import Request
+from emr_gym.text.metrics import accuracy
 
 benchmark = partial(emr_agents.benchmark, progress=False)
 

@@ -11,7 +11,7 @@ from emr_agents.networks import Architecture, EMRNetwork
 from emr_agents.policies.network import NetworkPolicy
 from emr_gym import EmrGymError, Question, Stream, StreamingQAEnv, Task
 from emr_gym.tasks.triviaqa import SAMPLE
-from emr_gym.text import into_items, split_words
+from emr_gym.text.words import into_items, split_words
 
 PAGES = [(SAMPLE / "wikipedia" / name).read_text("utf-8") for name in ("Moon.txt", "Chess.txt")]
 INDEPENDENT = NetworkPolicy(EMRNetwork(Architecture(64, 12, network="independent")))

@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 from emr_gym import EmrGymError, Turn, load_encoder, load_task, make_setup
 from emr_gym.core.features import BUDGET_FEATURES, page_features, prose_features
 from emr_gym.core.prose import ProseSketch
-from emr_gym.sentences import count_words, into_parts, into_sentences
 from emr_gym.tasks import fairytaleqa
+from emr_gym.text.sentences import count_words, into_parts, into_sentences
 
 CUSTOM, TALES = "BudgetQA-Custom-v0", "BudgetQA-FairytaleQA-v0"
 ASKED = [{"question": "Who?", "answers": "Ada"}]
@@ -144,7 +144,7 @@ def test_the_real_fairytaleqa(real_data):
 
 def test_the_real_memora_holds_out_whole_personas(real_data):
     def personas(split):
-        task = load_task("emr_gym.tasks.memora:load_whole", data_dir=real_data("memora"), split=split)
+        task = load_task("emr_gym.tasks.memora:load_budget", data_dir=real_data("memora"), split=split)
         streams = [task.streams[index] for index in range(0, len(task.streams), 3)]
         assert all(0 < len(stream.keep) < len(stream.items) for stream in streams)
         return {stream.id.split("/")[1] for stream in streams}

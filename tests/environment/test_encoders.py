@@ -3,8 +3,8 @@ import pytest
 from toys import Letters, stream_of, task_of
 
 from emr_gym import StreamingQAEnv, load_encoder
-from emr_gym.streams import LazyStreams
-from emr_gym.task import Task
+from emr_gym.data.streams import LazyStreams
+from emr_gym.data.task import Task
 
 TEXTS = [
     "The king and queen ruled the kingdom",

@@ -16,13 +16,13 @@ import probes_0_2 as new
 import record
 import torch
 import transformers
+from emr_gym.chat_api import ChatModel, Reply
 from stable_baselines3 import PPO
 from tasks.triviaqa_files import write_parquet
 
 import emr_agents
 import emr_gym
 from emr_agents.sb3 import EMRPolicy, StreamingQAVecEnv
-from emr_gym.chat_api import ChatModel, Reply
 
 PACKAGES = ("emr_gym", "emr_agents", "emr_agents.sb3")
 UNDOCUMENTED = ("without_draws",)  # A helper of the benchmark's.

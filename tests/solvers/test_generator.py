@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from emr_gym import EmrGymError, load_solver
-from emr_gym.hub import Pretrained
+from emr_gym.remote.hub import Pretrained
 
 QUESTION, FACTS = "What is the dog called?", ["It rained all day.", "Ada: My dog is called Biscuit."]
 

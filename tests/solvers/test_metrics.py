@@ -1,7 +1,7 @@
 import pytest
 
-from emr_gym.metrics import exact_match, f1
-from emr_gym.text import normalize
+from emr_gym.text.metrics import exact_match, f1
+from emr_gym.text.words import normalize
 
 
 @pytest.mark.parametrize(

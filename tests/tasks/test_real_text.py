@@ -11,8 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from emr_agents import OnlineMemory, benchmark
-from emr_gym import EmrGymError, Question, Stream, load_task, proofs
+from emr_gym import EmrGymError, Question, Stream, load_task
 from emr_gym.core.evidence import Round
+from emr_gym.data import proofs
 from emr_gym.tasks.locomo.official import Listed, Reasoned, official_f1
 
 CUSTOM = "StreamingQA-Custom-v0"

@@ -7,7 +7,7 @@ import emr_agents
 from emr_agents.applications.video import synthesize
 from emr_agents.training.trainers import ALGORITHMS
 from emr_gym import load_solver, load_task
-from emr_gym.frames import frame_features
+from emr_gym.data.frames import frame_features
 from emr_gym.tasks.video.synthetic import COLOURS, PLACES
 
 TVQA = "StreamingQA-TVQA-v0"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from emr_gym import Task, load_solver, make_setup
-from emr_gym.progress import progress_bar
+from emr_gym.runtime.progress import progress_bar
 
 
 class Prepared(NamedTuple):

@@ -12,8 +12,8 @@ from emr_agents.evaluation.rows import Row
 from emr_agents.parallel import Workers
 from emr_gym import Task, make_setup
 from emr_gym.errors import ArgumentError, check_count
-from emr_gym.storage import check_writable, write_atomically
-from emr_gym.versions import versions
+from emr_gym.files.storage import check_writable, write_atomically
+from emr_gym.runtime.versions import versions
 
 VERSION = 1
 DEFAULT_POLICIES = ("fifo", "lifo", "uniform")

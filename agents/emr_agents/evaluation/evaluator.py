@@ -14,7 +14,7 @@ from emr_agents.policies.catalog import ALL, fit_policy
 from emr_agents.policies.rules.rule import DrawsError, RulePolicy
 from emr_gym import Solver, StreamingQAVectorEnv, make_vector
 from emr_gym.envs.setup import Setup
-from emr_gym.progress import progress_bar
+from emr_gym.runtime.progress import progress_bar
 
 _LANES = 32
 

@@ -11,7 +11,7 @@ from emr_agents.evaluation.parts import Outcome, Part, portable, ranges
 from emr_agents.evaluation.rows import Row, Run
 from emr_agents.parallel import Workers
 from emr_gym import Setup
-from emr_gym.progress import progress_bar
+from emr_gym.runtime.progress import progress_bar
 from emr_gym.solvers.caching import Journal, journaled
 
 

@@ -12,8 +12,8 @@ from emr_agents.policies.scorers import Items, Scorer, scores_of
 from emr_gym import Asked, Question, Setup, StreamingQAVectorEnv
 from emr_gym.core.episodes import Episode
 from emr_gym.core.heap import ScoredMemory
-from emr_gym.progress import progress_bar
-from emr_gym.proofs import needed_by
+from emr_gym.data.proofs import needed_by
+from emr_gym.runtime.progress import progress_bar
 
 
 class Kept(NamedTuple):

@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from emr_gym import Stream, Task
+from emr_gym.data.frames import Frame, frame_features
+from emr_gym.data.proofs import listed_proofs
+from emr_gym.data.streams import LazyStreams
 from emr_gym.envs.setup import NO_QUESTIONS
 from emr_gym.errors import DataError, check_count
-from emr_gym.frames import Frame, frame_features
-from emr_gym.proofs import listed_proofs
-from emr_gym.streams import LazyStreams
 
 
 def select(task: Task, limit: int | None, seed: int, max_streams: int | None = None) -> Task:

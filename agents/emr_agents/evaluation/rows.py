@@ -11,7 +11,7 @@ import numpy as np
 
 from emr_agents.evaluation.intervals import interval, resampled_means, seed_errors
 from emr_agents.evaluation.marking import Result
-from emr_gym.proofs import needed_by
+from emr_gym.data.proofs import needed_by
 
 _TRAINING_FIELDS = (
     "algo",

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from emr_gym.text import counted, printable
+from emr_gym.text.words import counted, printable
 
 TITLES = {"exact_match": "EM", "f1": "F1", "official_f1": "official F1", "span_share": "in span"}
 _BASELINES = (
@@ -31,11 +31,12 @@ def format_report(report: Mapping[str, Any]) -> str:
     ]
     table = [header]
     for row in [*rows, report["floor"]]:
-        mark = " †" if row["labels"] else ""
         rival = reference(rows, row["memory_size"], metric, row.get("budget"))
         paired = row["differences"].get(rival)
         difference = f"{estimate(paired, metric, '+')} to {rival}" if paired else ""
-        table.append([row["policy"] + mark, *_sizes(rows, row), *(estimate(row, n) for n in names), difference])
+        table.append(
+            [marked(row["policy"], row["labels"]), *_sizes(rows, row), *(estimate(row, n) for n in names), difference]
+        )
     source = f" ({data['source']})" if data["source"] in ("generated", "synthetic") else ""
     size = f"{counted(rows[0]['questions'], 'question')}, {counted(data['streams'], 'stream')}"
     lines = [
@@ -46,11 +47,16 @@ def format_report(report: Mapping[str, Any]) -> str:
         *_by_category(rows, metric),
         "",
         "Percent, with 95% intervals over streams. Differences are paired.",
-        *["One stream gives no interval: the brackets only repeat its figure."] * (data["streams"] == 1),
+        *(["One stream gives no interval: the brackets only repeat its figure."] if data["streams"] == 1 else []),
         *dict.fromkeys(note for row in rows for note in _notes(row, data["split"])),
         *filter(None, [data["caveat"]]),
     ]
     return "\n".join(map(printable, lines))
+
+
+def marked(name: str, labels: object) -> str:
+    """A dagger follows the name of a policy that has seen labels."""
+    return f"{name} †" if labels else name
 
 
 def _sizes(rows: Sequence[Mapping[str, Any]], row: Mapping[str, Any] | None = None) -> list[str]:

@@ -12,9 +12,9 @@ from emr_agents.networks.data import DataEncoder
 from emr_agents.networks.memory import HEADS, NEVER, BiGRU, Independent, Relational, Transformer
 from emr_agents.networks.salience import Salience
 from emr_agents.networks.value import Critic
-from emr_gym import plugins
 from emr_gym.core.features import BUDGET_FEATURES
 from emr_gym.errors import ArgumentError, check_choice, check_count
+from emr_gym.runtime import plugins
 
 NETWORKS = ("independent", "bigru", "transformer", "salience")
 Tensors = dict[str, Tensor]

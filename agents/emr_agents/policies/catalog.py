@@ -18,8 +18,9 @@ from emr_agents.policies.salience import SalienceScorer
 from emr_agents.policies.scorers import Scorer, ScorerPolicy
 from emr_agents.policies.sweeps import is_sweep
 from emr_agents.policies.wrapped import NEEDS_WRAPPERS, FlatPolicy, WrappedPolicy, is_normalised
-from emr_gym import Task, plugins
+from emr_gym import Task
 from emr_gym.errors import ArgumentError
+from emr_gym.runtime import plugins
 
 _NAMED = RULES | PEERS
 ALL = "all"

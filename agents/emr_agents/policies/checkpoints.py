@@ -10,8 +10,8 @@ from emr_agents.networks import Architecture, EMRNetwork
 from emr_agents.policies.files import VERSION, check_encoder, read_checkpoint
 from emr_agents.policies.network import NetworkPolicy
 from emr_gym.errors import DataError
-from emr_gym.storage import Arrays, save_arrays
-from emr_gym.versions import versions
+from emr_gym.files.storage import Arrays, save_arrays
+from emr_gym.runtime.versions import versions
 
 
 @dataclass

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from emr_gym.errors import ArgumentError, MissingDataError
-from emr_gym.hub import is_same_model
-from emr_gym.storage import Arrays, load_arrays
+from emr_gym.files.storage import Arrays, load_arrays
+from emr_gym.remote.hub import is_same_model
 
 VERSION = 1
 BEST, LATEST = "best.safetensors", "latest.safetensors"

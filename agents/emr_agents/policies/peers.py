@@ -7,7 +7,7 @@ import numpy as np
 
 from emr_agents.policies.scorers import Items
 from emr_gym.errors import ArgumentError
-from emr_gym.plugins import extra
+from emr_gym.runtime.plugins import extra
 
 GPT2 = "openai-community/gpt2@607a30d783dfa663caf39e06633721c8d4cfcd7e"
 _MOST_RANKED = 5000

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from emr_agents.policies.scorers import Items
-from emr_gym.chat_api import ChatModel
 from emr_gym.errors import check_count
-from emr_gym.sentences import as_prose
+from emr_gym.remote.chat_api import ChatModel
+from emr_gym.text.sentences import as_prose
 
 UNRATED = 5.0
 _TOKENS_A_RATING = 8

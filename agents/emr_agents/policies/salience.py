@@ -8,7 +8,7 @@ import numpy as np
 from emr_agents.policies.scorers import Items
 from emr_gym.core.features import BUDGET_FEATURES
 from emr_gym.errors import ArgumentError
-from emr_gym.storage import Arrays
+from emr_gym.files.storage import Arrays
 
 
 class SalienceScorer:

@@ -8,7 +8,7 @@ import torch
 from cachetools import LRUCache
 from torch.nn.utils.rnn import pad_sequence
 
-from emr_gym.hub import Pretrained
+from emr_gym.remote.hub import Pretrained
 
 _BATCH_TOKENS = 512
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from emr_agents.policies.files import BEST, LATEST, read_checkpoint
 from emr_gym.errors import DataError
-from emr_gym.storage import fields_of, read_json, write_atomically
+from emr_gym.files.storage import fields_of, read_json, write_atomically
 
 VERSION = 1
 FILE = "sweep.json"

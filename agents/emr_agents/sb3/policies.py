@@ -10,8 +10,8 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import Tensor, nn
 
 from emr_agents.networks import Architecture, EMRNetwork, Tensors
-from emr_gym import plugins
 from emr_gym.errors import ArgumentError
+from emr_gym.runtime import plugins
 
 State = tuple[Tensor, Tensor]
 

@@ -11,7 +11,7 @@ from stable_baselines3.common.utils import configure_logger
 
 from emr_agents.sb3 import StreamingQAVecEnv
 from emr_agents.training.trainers import Update
-from emr_gym.progress import progress_bar
+from emr_gym.runtime.progress import progress_bar
 
 
 class Observers:

@@ -8,7 +8,7 @@ import torch
 import torch.distributed as dist
 
 from emr_gym.errors import ArgumentError, TrainingError
-from emr_gym.hub import check_device
+from emr_gym.remote.hub import check_device
 
 
 @contextmanager

@@ -6,8 +6,9 @@ import math
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
-from emr_gym import Task, plugins
+from emr_gym import Task
 from emr_gym.errors import ArgumentError, check_choice, check_count
+from emr_gym.runtime import plugins
 
 
 @dataclass(frozen=True)

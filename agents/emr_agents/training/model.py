@@ -17,10 +17,11 @@ from emr_agents.policies.checkpoints import Checkpoint
 from emr_agents.policies.network import NetworkPolicy
 from emr_agents.training import workers
 from emr_agents.training.trainers import Trainer, Update, choose_settings, labels_seen
-from emr_gym import Task, make_setup, plugins
+from emr_gym import Task, make_setup
 from emr_gym.envs.settings import OBJECT, recordable
 from emr_gym.errors import ArgumentError, check_count
-from emr_gym.hub import check_device
+from emr_gym.remote.hub import check_device
+from emr_gym.runtime import plugins
 
 _ONLOOKERS = ("PassiveEnvChecker", "OrderEnforcing", "RecordEpisodeStatistics", "Monitor")  # They change nothing.
 

@@ -13,7 +13,7 @@ from emr_agents.evaluation.evaluator import Evaluator
 from emr_agents.policies.checkpoints import Checkpoint
 from emr_agents.policies.files import BEST, LATEST
 from emr_agents.training.trainers import Trainer, Update
-from emr_gym.progress import progress_bar
+from emr_gym.runtime.progress import progress_bar
 
 _SAVE_SECONDS = 30.0
 _LOG_POINTS = 500

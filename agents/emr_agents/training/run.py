@@ -22,12 +22,13 @@ from emr_agents.training import distributed
 from emr_agents.training.monitor import Monitor, keep_if_best
 from emr_agents.training.plan import Plan, new_plan, resumed_plan
 from emr_agents.training.trainers import Trainer, choose_settings, find_trainer, labels_seen
-from emr_gym import Task, load_task, make_setup, plugins
+from emr_gym import Task, load_task, make_setup
 from emr_gym.envs.settings import recordable
 from emr_gym.envs.setup import Setup
 from emr_gym.errors import ArgumentError, MissingDataError
-from emr_gym.hub import check_device
-from emr_gym.storage import check_writable, remove_partials, write_atomically
+from emr_gym.files.storage import check_writable, remove_partials, write_atomically
+from emr_gym.remote.hub import check_device
+from emr_gym.runtime import plugins
 
 
 def train(

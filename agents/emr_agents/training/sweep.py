@@ -18,11 +18,12 @@ from emr_agents.policies.files import LATEST
 from emr_agents.policies.sweeps import FILE, Sweep, finished_record
 from emr_agents.training.plan import MAY_CHANGE
 from emr_agents.training.run import check_run, train
-from emr_gym import Task, plugins
+from emr_gym import Task
 from emr_gym.envs.settings import recordable
 from emr_gym.errors import ArgumentError, DataError
-from emr_gym.progress import progress_bar
-from emr_gym.storage import check_writable, digest, write_atomically
+from emr_gym.files.storage import check_writable, digest, write_atomically
+from emr_gym.runtime import plugins
+from emr_gym.runtime.progress import progress_bar
 
 MAX_RUNS = 10_000
 Files = dict[str, bytes]
@@ -82,7 +83,9 @@ def _folder(values: dict[str, Any]) -> str:
     parts = []
     for name, value in sorted(_written(values).items()):
         safe = re.sub(r"[^a-z0-9.-]+", "-", str(value).lower())[-30:]
-        parts.append(f"{name.rpartition('.')[2]}-{safe}" + f"-{digest(str(value))[:6]}" * (safe != str(value)))
+        if safe != str(value):
+            safe += f"-{digest(str(value))[:6]}"
+        parts.append(f"{name.rpartition('.')[2]}-{safe}")
     return "_".join(parts) or "run"
 
 

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from emr_agents.training.hyperparameters import Hyperparameters, fill_in
-from emr_gym import Task, plugins
+from emr_gym import Task
 from emr_gym.errors import ArgumentError, check_choice
+from emr_gym.runtime import plugins
 
 if TYPE_CHECKING:
     from torch.optim import Optimizer

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from emr_gym.files.storage import Arrays
 from emr_gym.models.vocabulary import Vocabulary, WordLevel
-from emr_gym.storage import Arrays
 
 MARGIN = 0.1
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from emr_gym.errors import MissingDataError
-from emr_gym.storage import digest, load_arrays, once_per_file
+from emr_gym.files.storage import digest, load_arrays, once_per_file
 
 VERSIONS = {"memn2n": 1, "memnn": 1, "multi-stream": 1}
 SHIPPED = ("memn2n", "memn2n-all", "memnn", "memnn-babi", "multi-stream-synthetic")

@@ -6,16 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from emr_gym import plugins
+from emr_gym.data.streams import Stream
+from emr_gym.data.task import Task
 from emr_gym.errors import ArgumentError, DataError, check_choice, check_count
-from emr_gym.metrics import ANY_SCRIPT_METRICS, Metric, accuracy
-from emr_gym.storage import digest, numbered_lines, once_per_file
-from emr_gym.streams import Stream
-from emr_gym.task import Task
+from emr_gym.files.storage import digest, numbered_lines, once_per_file
+from emr_gym.runtime import plugins
+from emr_gym.tasks.budget import UnderBudget
 from emr_gym.tasks.custom.records import read_streams
 from emr_gym.tasks.locations import Request, lacks
-from emr_gym.tasks.whole import UnderBudget
-from emr_gym.text import MAX_ITEM_WORDS
+from emr_gym.text.metrics import ANY_SCRIPT_METRICS, Metric, accuracy
+from emr_gym.text.words import MAX_ITEM_WORDS
 
 SPLITS = ("train", "val", "dev", "test", "sample")
 SAMPLE = Path(__file__).parent / "sample.jsonl"
@@ -37,25 +37,25 @@ def load(
         metric: A name, `module:function`, or a function from an answer and the accepted ones to a mark from 0 to 1.
     """
     check_count("item_words", item_words, high=MAX_ITEM_WORDS)
-    item_words = request.whole_words or item_words
+    item_words = request.sentence_words or item_words
     if streams is None:
         task = _from_files(request, item_words)
     elif request.data_dir is not None or isinstance(streams, str | Path | Mapping):
         raise ArgumentError("Give either streams, a list of dicts, or data_dir, the path of your files.")
     else:
         records = ((f"streams[{index}]", record) for index, record in enumerate(streams))
-        task = _as_task(read_streams(records, item_words, bool(request.whole_words)), "all", "custom", item_words)
+        task = _as_task(read_streams(records, item_words, bool(request.sentence_words)), "all", "custom", item_words)
     loaded = [task.streams[index] for index in range(len(task.streams))]
     if request.score == "evidence" and any(stream.keep for stream in loaded):
         task = task.with_streams([stream.with_labels_as_questions() for stream in loaded])
     return _marked_by(metric, task)
 
 
-load_whole = UnderBudget(load)
+load_budget = UnderBudget(load)
 
 
 def _from_files(request: Request, item_words: int) -> Task:
-    folder, whole = request.folder("custom"), bool(request.whole_words)
+    folder, whole = request.folder("custom"), bool(request.sentence_words)
     if folder.is_file():
         return _task(folder, "all", "custom", item_words, whole, False)
     files = {path.stem.lower(): path for path in sorted(folder.glob("*")) if path.suffix.lower() == ".jsonl"}

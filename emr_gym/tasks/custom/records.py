@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any, NoReturn
 
+from emr_gym.data.proofs import with_proofs
+from emr_gym.data.streams import MAX_STREAM_ITEMS, Question, Stream
 from emr_gym.errors import DataError
-from emr_gym.messages import speaker_of, text_of
-from emr_gym.proofs import with_proofs
-from emr_gym.sentences import into_sentences
-from emr_gym.streams import MAX_STREAM_ITEMS, Question, Stream
 from emr_gym.tasks.turns import Turns
-from emr_gym.text import as_text, into_items, split_words
+from emr_gym.text.messages import speaker_of, text_of
+from emr_gym.text.sentences import into_sentences
+from emr_gym.text.words import as_text, into_items, split_words
 
 
 @dataclass(frozen=True)

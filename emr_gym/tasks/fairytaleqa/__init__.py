@@ -6,17 +6,17 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from emr_gym.data.proofs import AnswerFinder
+from emr_gym.data.streams import LazyStreams, Question, Stream
+from emr_gym.data.task import Task
 from emr_gym.errors import DataError
-from emr_gym.metrics import ANY_SCRIPT_METRICS
-from emr_gym.proofs import AnswerFinder
-from emr_gym.sentences import into_sentences
-from emr_gym.storage import fields_of, read_text
-from emr_gym.streams import LazyStreams, Question, Stream
-from emr_gym.task import Task
+from emr_gym.files.storage import fields_of, read_text
+from emr_gym.tasks.budget import ITEM_WORDS, UnderBudget
 from emr_gym.tasks.fairytaleqa.fetching import LAYOUT, download
 from emr_gym.tasks.locations import Request, lacks, sample_caveat
-from emr_gym.tasks.whole import ITEM_WORDS, UnderBudget
-from emr_gym.text import normalize
+from emr_gym.text.metrics import ANY_SCRIPT_METRICS
+from emr_gym.text.sentences import into_sentences
+from emr_gym.text.words import normalize
 
 BUDGET = 400
 SPLITS = ("train", "val", "test", "sample")
@@ -26,7 +26,7 @@ SAMPLE = Path(__file__).parent / "sample"
 def load(request: Request) -> Task:
     """Reads the `section-stories` and `questions` of the repository's `data-by-train-split`."""
     split, folder = request.choose_split(SPLITS, reporting="test"), request.folder("fairytaleqa")
-    item_words = request.whole_words or ITEM_WORDS
+    item_words = request.sentence_words or ITEM_WORDS
     if split != "sample":
         if request.download:
             download(folder)
@@ -38,7 +38,7 @@ def load(request: Request) -> Task:
     return _task(sorted(SAMPLE.glob("*-questions.csv")), SAMPLE, "sample", item_words)
 
 
-load_whole = UnderBudget(load, BUDGET)
+load_budget = UnderBudget(load, BUDGET)
 
 
 def _task(asked: Sequence[Path], stories: Path, split: str, item_words: int) -> Task:

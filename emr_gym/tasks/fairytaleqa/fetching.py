@@ -9,7 +9,7 @@ from urllib.request import urlopen
 from filelock import FileLock
 
 from emr_gym.errors import HubError
-from emr_gym.storage import new_folder
+from emr_gym.files.storage import new_folder
 
 ARCHIVE = "https://github.com/uci-soe/FairytaleQAData/archive/a24ddc1.zip"
 LAYOUT = "data-by-train-split"

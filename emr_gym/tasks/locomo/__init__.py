@@ -5,16 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from emr_gym.data.streams import Question, Stream
+from emr_gym.data.task import Task
 from emr_gym.errors import ArgumentError, check_choice
-from emr_gym.metrics import SPAN_METRICS
-from emr_gym.storage import fields_of, once_per_file, read_json
-from emr_gym.streams import Question, Stream
-from emr_gym.task import Task
+from emr_gym.files.storage import fields_of, once_per_file, read_json
+from emr_gym.tasks.budget import UnderBudget
 from emr_gym.tasks.locations import Request, lacks, sample_caveat
 from emr_gym.tasks.locomo.official import Listed, Reasoned, official_f1
 from emr_gym.tasks.turns import Turns
-from emr_gym.tasks.whole import UnderBudget
-from emr_gym.text import as_text
+from emr_gym.text.metrics import SPAN_METRICS
+from emr_gym.text.words import as_text
 
 ITEM_WORDS = 40
 FILE = "locomo10.json"
@@ -35,19 +35,21 @@ def load(request: Request, *, metric: str = "f1") -> Task:
     folder = request.folder("locomo")
     if split != "sample":
         if (folder / FILE).is_file():
-            return _task(folder / FILE, split, request.whole_words, metric)
+            return _task(folder / FILE, split, request.sentence_words, metric)
         request.accept_sample("LoCoMo", lacks(folder, FILE), f"Save LoCoMo's {FILE} and point data_dir at its folder")
-    return _task(SAMPLE, "sample", request.whole_words, metric)
+    return _task(SAMPLE, "sample", request.sentence_words, metric)
 
 
-load_whole = UnderBudget(load)
+load_budget = UnderBudget(load)
 
 
 @once_per_file
-def _task(path: Path, split: str, whole_words: int | None, metric: str) -> Task:
+def _task(path: Path, split: str, sentence_words: int | None, metric: str) -> Task:
     with fields_of(path, "LoCoMo"):
         records = read_json(path)
-        streams = [_stream(record, Turns(whole_words or ITEM_WORDS, whole=bool(whole_words))) for record in records]
+        streams = [
+            _stream(record, Turns(sentence_words or ITEM_WORDS, whole=bool(sentence_words))) for record in records
+        ]
         asked = [question for stream in streams for question in stream.questions]
         left_out = sum(len(record["qa"]) for record in records) - len(asked)
     caveat = f"Unanswerable questions left out: {left_out:,}."

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from Stemmer import Stemmer
 
-from emr_gym.metrics import overlap
+from emr_gym.text.metrics import overlap
 
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _FILLERS = re.compile(r"\b(?:a|an|the|and)\b")

@@ -4,14 +4,14 @@ from bisect import bisect_right
 from pathlib import Path
 from typing import Any
 
+from emr_gym.data.streams import Question, Stream
+from emr_gym.data.task import Task
 from emr_gym.errors import DataError
-from emr_gym.sentences import sentence_spans
-from emr_gym.storage import fields_of, once_per_file, read_json
-from emr_gym.streams import Question, Stream
-from emr_gym.task import Task
+from emr_gym.files.storage import fields_of, once_per_file, read_json
+from emr_gym.tasks.budget import UnderBudget
 from emr_gym.tasks.locations import Request, is_held_out, lacks, sample_caveat
-from emr_gym.tasks.whole import UnderBudget
-from emr_gym.text import as_text, into_items, split_words, word_spans
+from emr_gym.text.sentences import sentence_spans
+from emr_gym.text.words import as_text, into_items, split_words, word_spans
 
 ITEM_WORDS = 20
 SPLITS = ("train", "val", "dev", "sample")
@@ -24,33 +24,33 @@ def load(request: Request) -> Task:
     folder, name = request.folder("squad"), f"{'train' if split == 'val' else split}-v1.1.json"
     if split != "sample":
         if (folder / name).is_file():
-            return _task(folder / name, split, request.whole_words)
+            return _task(folder / name, split, request.sentence_words)
         request.accept_sample("SQuAD", lacks(folder, name), "Save SQuAD's two JSON files and point data_dir at them")
-    return _task(SAMPLE, "sample", request.whole_words)
+    return _task(SAMPLE, "sample", request.sentence_words)
 
 
-load_whole = UnderBudget(load)
+load_budget = UnderBudget(load)
 
 
 @once_per_file
-def _task(path: Path, split: str, whole_words: int | None) -> Task:
+def _task(path: Path, split: str, sentence_words: int | None) -> Task:
     with fields_of(path, "SQuAD"):
         articles = [{"title": f"article {at}"} | each for at, each in enumerate(read_json(path)["data"], 1)]
         if split in ("train", "val"):
             articles = [article for article in articles if is_held_out(article["title"]) == (split == "val")]
-        streams = [_stream(article, path, whole_words) for article in articles]
+        streams = [_stream(article, path, sentence_words) for article in articles]
     source, caveat = ("sample", sample_caveat("SQuAD")) if split == "sample" else ("files", "")
     return Task(streams, name="SQuAD", split=split, source=source, item_words=ITEM_WORDS, caveat=caveat)
 
 
-def _stream(article: dict[str, Any], path: Path, whole_words: int | None) -> Stream:
+def _stream(article: dict[str, Any], path: Path, sentence_words: int | None) -> Stream:
     """The pieces are sentences, each an item, or else words, of which an item has `ITEM_WORDS`."""
     pieces: list[str] = []
-    in_an_item = 1 if whole_words else ITEM_WORDS
+    in_an_item = 1 if sentence_words else ITEM_WORDS
     questions = []
     for paragraph in article["paragraphs"]:
         context = paragraph["context"]
-        spans = sentence_spans(context, whole_words) if whole_words else word_spans(context)
+        spans = sentence_spans(context, sentence_words) if sentence_words else word_spans(context)
         ends = [end for _, end in spans]
         for asked in paragraph["qas"]:
             if not asked["answers"]:
@@ -66,5 +66,5 @@ def _stream(article: dict[str, Any], path: Path, whole_words: int | None) -> Str
                 proofs.add(frozenset(range(first, last + 1)))
             answers = tuple(dict.fromkeys(answer["text"] for answer in asked["answers"]))
             questions.append(Question(as_text(asked["id"]), asked["question"], answers, sorted(proofs, key=sorted)))
-        pieces += [context[start:end] for start, end in spans] if whole_words else split_words(context)
+        pieces += [context[start:end] for start, end in spans] if sentence_words else split_words(context)
     return Stream(article["title"], into_items(pieces, in_an_item), questions)

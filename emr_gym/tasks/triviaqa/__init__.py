@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from emr_gym.data.proofs import AnswerFinder
+from emr_gym.data.streams import LazyStreams, Question, Stream
+from emr_gym.data.task import Task
 from emr_gym.errors import DataError, check_choice, check_count
-from emr_gym.proofs import AnswerFinder
-from emr_gym.sentences import into_sentences
-from emr_gym.streams import LazyStreams, Question, Stream
-from emr_gym.task import Task
+from emr_gym.tasks.budget import UnderBudget
 from emr_gym.tasks.locations import Request, lacks, sample_caveat
 from emr_gym.tasks.triviaqa import official, parquet
 from emr_gym.tasks.triviaqa.corpus import DOMAINS, Corpus, hold_out
 from emr_gym.tasks.triviaqa.fetching import download
-from emr_gym.tasks.whole import UnderBudget
-from emr_gym.text import SHUFFLES, into_items, plain, shuffled, split_words, word_spans
+from emr_gym.text.sentences import into_sentences
+from emr_gym.text.words import SHUFFLES, into_items, plain, shuffled, split_words, word_spans
 
 ITEM_WORDS = 20
 SPLITS = ("train", "val", "dev", "verified", "test", "sample")
@@ -67,10 +67,14 @@ def load(
         text = corpus.read_page(page)
         if shuffle:
             text = "\n".join(shuffled([line for line in text.split("\n") if line.strip()], shuffle_seed, page))
-        if request.whole_words:
+        if request.sentence_words:
             if page_words and len(spans := word_spans(text)) > page_words:
                 text = text[: spans[page_words][0]]
-            return into_sentences(text, request.whole_words) if not plain_text else _plainly(text, request.whole_words)
+            return (
+                into_sentences(text, request.sentence_words)
+                if not plain_text
+                else _plainly(text, request.sentence_words)
+            )
         return into_items(split_words(plain(text) if plain_text else text)[:page_words], ITEM_WORDS)
 
     def stream(index: int) -> Stream:
@@ -98,7 +102,7 @@ def load(
     )
 
 
-load_whole = UnderBudget(load)
+load_budget = UnderBudget(load)
 
 
 def _open(request: Request, domain: str) -> tuple[str, Corpus, str]:

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
+from emr_gym.data.streams import Question
 from emr_gym.errors import DataError
-from emr_gym.streams import Question
 from emr_gym.tasks.locations import is_held_out
 
 DOMAINS = ("wikipedia", "web")

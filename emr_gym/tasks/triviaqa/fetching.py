@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from emr_gym.errors import DataError, EmrGymError, HubError, check_choice
-from emr_gym.hub import hub_errors
+from emr_gym.remote.hub import hub_errors
 from emr_gym.tasks.triviaqa import parquet
 from emr_gym.tasks.triviaqa.corpus import DOMAINS
 

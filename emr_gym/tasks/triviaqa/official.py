@@ -7,9 +7,9 @@ from collections import defaultdict
 from pathlib import Path
 
 from emr_gym.errors import DataError, MissingDataError
-from emr_gym.storage import fields_of, once_per_file, read_json, read_text
+from emr_gym.files.storage import fields_of, once_per_file, read_json, read_text
 from emr_gym.tasks.triviaqa.corpus import Corpus, Entry, check_ids, make_entry, value_first
-from emr_gym.text import normalize
+from emr_gym.text.words import normalize
 
 _NOT_ON_WINDOWS = re.compile(r'[:?*"<>|]')
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from emr_gym.errors import DataError, MissingDataError
-from emr_gym.storage import cache_dir, digest, once_per_file, write_atomically
+from emr_gym.files.storage import cache_dir, digest, once_per_file, write_atomically
 from emr_gym.tasks.triviaqa.corpus import Corpus, Entry, check_ids, make_entry, value_first
 
 PARTS = {"train": "train", "dev": "validation"}

@@ -8,18 +8,18 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from emr_gym.data.frames import FRAMES_A_SECOND, Clip, Frame, MultipleChoice
+from emr_gym.data.streams import LazyStreams, Question, Stream
+from emr_gym.data.task import Task
 from emr_gym.errors import DataError, MissingDataError, check_choice
-from emr_gym.frames import FRAMES_A_SECOND, Clip, Frame, MultipleChoice
-from emr_gym.metrics import accuracy
-from emr_gym.storage import fields_of, once_per_file, read_json
-from emr_gym.streams import LazyStreams, Question, Stream
-from emr_gym.task import Task
+from emr_gym.files.storage import fields_of, once_per_file, read_json
 from emr_gym.tasks.locations import Request, is_held_out, lacks
 from emr_gym.tasks.video import synthetic
 from emr_gym.tasks.video.annotations import Annotation, frames_in, read_annotations
 from emr_gym.tasks.video.features_file import FeaturesFile
 from emr_gym.tasks.video.subtitles import Cue, Subtitles
-from emr_gym.text import join_words, split_words
+from emr_gym.text.metrics import accuracy
+from emr_gym.text.words import join_words, split_words
 
 ITEM_WORDS = 60
 MAX_FRAMES = 100_000

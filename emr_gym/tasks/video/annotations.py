@@ -5,10 +5,10 @@ import math
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from emr_gym.data.frames import FRAMES_A_SECOND
 from emr_gym.errors import DataError
-from emr_gym.frames import FRAMES_A_SECOND
-from emr_gym.storage import fields_of, numbered_lines, read_json
-from emr_gym.text import as_text
+from emr_gym.files.storage import fields_of, numbered_lines, read_json
+from emr_gym.text.words import as_text
 
 OPTIONS = 5
 

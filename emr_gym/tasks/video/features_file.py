@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from cachetools import LRUCache, cached
 
+from emr_gym.data.frames import FRAME_WIDTH, FRAMES_A_SECOND, Clip
 from emr_gym.errors import DataError
-from emr_gym.frames import FRAME_WIDTH, FRAMES_A_SECOND, Clip
-from emr_gym.plugins import video_extra
+from emr_gym.runtime.plugins import video_extra
 
 _PICTURES = "_pictures"
 _MOST_IN_TVQA = 300

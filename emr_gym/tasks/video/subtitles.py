@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from emr_gym.errors import ArgumentError, DataError
-from emr_gym.plugins import video_extra
-from emr_gym.storage import fields_of, numbered_lines, once_per_file, read_json
-from emr_gym.text import as_text
+from emr_gym.files.storage import fields_of, numbered_lines, once_per_file, read_json
+from emr_gym.runtime.plugins import video_extra
+from emr_gym.text.words import as_text
 
 _LANGUAGE = re.compile(r"\.[a-z]{2,3}(-\w+)?$")
 _VTT_CUE = re.compile(r"^.*-->.*(?:\n.+)*", re.MULTILINE)

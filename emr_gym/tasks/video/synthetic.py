@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emr_gym.frames import FRAME_WIDTH, FRAMES_A_SECOND, Clip
+from emr_gym.data.frames import FRAME_WIDTH, FRAMES_A_SECOND, Clip
 from emr_gym.tasks.video.annotations import OPTIONS, Annotation
 from emr_gym.tasks.video.features_file import unit_length
 from emr_gym.tasks.video.subtitles import Cue

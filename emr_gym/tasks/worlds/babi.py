@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import lru_cache
 from random import Random
 
+from emr_gym.data.task import Task
 from emr_gym.errors import check_count
-from emr_gym.task import Task
 from emr_gym.tasks.locations import Request
 from emr_gym.tasks.worlds.files import from_files
 from emr_gym.tasks.worlds.simulator import Fact, Story, World

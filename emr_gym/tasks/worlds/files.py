@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
+from emr_gym.data.streams import Question, Stream
+from emr_gym.data.task import Task
 from emr_gym.errors import DataError, MissingDataError
-from emr_gym.storage import numbered_lines, once_per_file
-from emr_gym.streams import Question, Stream
-from emr_gym.task import Task
+from emr_gym.files.storage import numbered_lines, once_per_file
 from emr_gym.tasks.locations import Request, lacks
 from emr_gym.tasks.worlds.splits import world_task
 

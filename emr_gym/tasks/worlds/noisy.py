@@ -3,7 +3,7 @@
 from itertools import permutations, product
 from random import Random
 
-from emr_gym.task import Task
+from emr_gym.data.task import Task
 from emr_gym.tasks.locations import Request
 from emr_gym.tasks.worlds.files import from_files
 from emr_gym.tasks.worlds.simulator import Story, World

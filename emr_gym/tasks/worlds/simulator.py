@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from random import Random
 from typing import NamedTuple
 
-from emr_gym.streams import Question, Stream
+from emr_gym.data.streams import Question, Stream
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 from random import Random
 
+from emr_gym.data.task import Task
 from emr_gym.errors import ArgumentError, check_choice, check_count
-from emr_gym.task import Task
 from emr_gym.tasks.locations import Request
 from emr_gym.tasks.worlds.simulator import Fact, Story, World
 from emr_gym.tasks.worlds.splits import SPLITS, generated

@@ -5,10 +5,10 @@ from functools import lru_cache
 from random import Random
 from typing import Any
 
-from emr_gym.metrics import accuracy
-from emr_gym.streams import LazyStreams, Stream, Streams
-from emr_gym.task import Task
+from emr_gym.data.streams import LazyStreams, Stream, Streams
+from emr_gym.data.task import Task
 from emr_gym.tasks.worlds.simulator import Story
+from emr_gym.text.metrics import accuracy
 
 SPLITS = ("train", "val", "test")
 STORIES: Mapping[str, int] = {"train": 10_000, "val": 400, "test": 200}

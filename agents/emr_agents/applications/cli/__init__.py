@@ -21,7 +21,7 @@ from emr_agents.applications.cli import (
     watch,
 )
 from emr_gym import EmrGymError, __version__
-from emr_gym.text import printable
+from emr_gym.text.words import printable
 
 
 def main(argv: Sequence[str] | None = None) -> int:

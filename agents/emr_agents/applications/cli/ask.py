@@ -13,9 +13,9 @@ from emr_agents.policies.catalog import POLICIES
 from emr_agents.policies.files import read_checkpoint
 from emr_gym.core.features import BUDGET_FEATURES
 from emr_gym.errors import ArgumentError, DataError, MissingDataError
-from emr_gym.plugins import OPENAI
-from emr_gym.progress import progress_bar
-from emr_gym.text import printable
+from emr_gym.runtime.plugins import OPENAI
+from emr_gym.runtime.progress import progress_bar
+from emr_gym.text.words import printable
 
 BUDGET = 50_000
 

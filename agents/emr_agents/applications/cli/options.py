@@ -5,9 +5,9 @@ import json
 from contextlib import suppress
 from typing import Any
 
-from emr_gym.core.scores import SCORES
+from emr_gym.core.marking import SCORES
 from emr_gym.errors import ArgumentError
-from emr_gym.hub import PRECISIONS
+from emr_gym.remote.hub import PRECISIONS
 
 _ENV_OPTIONS = ("split", "data_dir", "score", "solver", "encoder", "device", "precision", "cost")
 

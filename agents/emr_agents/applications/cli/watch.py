@@ -8,7 +8,7 @@ from typing import Any
 from emr_agents.applications.cli.options import add_environment, command, count, env_arguments, given
 from emr_agents.applications.replay import page, terminal, watch
 from emr_gym.errors import ArgumentError
-from emr_gym.storage import check_writable, write_atomically
+from emr_gym.files.storage import check_writable, write_atomically
 
 
 def add_to(commands: Any) -> None:

@@ -10,13 +10,13 @@ from emr_agents.applications.online.keepers import ScoringKeeper, SteppingKeeper
 from emr_agents.applications.online.memory import Item, OnlineMemory
 from emr_agents.policies.catalog import find_scorer
 from emr_gym import Encoder, Solver, Task, load_encoder
-from emr_gym.costs import Cost, is_own, load_cost
 from emr_gym.envs.settings import Settings, slots_for
 from emr_gym.errors import ArgumentError, check_count
-from emr_gym.messages import Message
-from emr_gym.sentences import Turn, into_parts, parts_of, settled_sentences
-from emr_gym.storage import Arrays
-from emr_gym.tasks.whole import ITEM_WORDS
+from emr_gym.features.costs import Cost, is_own, load_cost
+from emr_gym.files.storage import Arrays
+from emr_gym.tasks.budget import ITEM_WORDS
+from emr_gym.text.messages import Message
+from emr_gym.text.sentences import Turn, into_parts, parts_of, settled_sentences
 
 
 class BudgetMemory(OnlineMemory):

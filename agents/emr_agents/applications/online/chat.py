@@ -11,10 +11,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from emr_agents.applications.online.keepers import ScoringKeeper, SteppingKeeper
-from emr_gym.costs import costs_of
 from emr_gym.errors import ArgumentError, TooLargeError, check_choice
-from emr_gym.messages import Message, speaker_of, text_of
-from emr_gym.sentences import Turn, as_prose
+from emr_gym.features.costs import costs_of
+from emr_gym.text.messages import Message, speaker_of, text_of
+from emr_gym.text.sentences import Turn, as_prose
 
 _PINNED = ("system", "developer")
 _ROLES = (*_PINNED, "user", "assistant", "tool")
@@ -92,8 +92,9 @@ class Chat:
             )
         # A call is shown only with its results, so it must leave them some room.
         if exchange.cost + bool(awaited) > self._free:
+            together = " with its tool call" if call else ""
             raise TooLargeError(
-                f"The message costs {exchange.cost:,}{' with its tool call' * bool(call)}, and the budget has "
+                f"The message costs {exchange.cost:,}{together}, and the budget has "
                 f"{self._free:,} beside the system's messages. Shorten it, or raise the budget."
             )
         self._awaited = awaited

@@ -14,9 +14,9 @@ from emr_gym.core.reading import Reading
 from emr_gym.encoders import Vectorizer
 from emr_gym.envs.rolling import RollingMemory
 from emr_gym.errors import ArgumentError
-from emr_gym.hub import is_same_model
-from emr_gym.sentences import as_json, from_json
-from emr_gym.storage import Arrays
+from emr_gym.files.storage import Arrays
+from emr_gym.remote.hub import is_same_model
+from emr_gym.text.sentences import as_json, from_json
 
 
 class SteppingKeeper:

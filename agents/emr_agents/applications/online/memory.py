@@ -14,9 +14,9 @@ from emr_agents.applications.online.keepers import SteppingKeeper
 from emr_gym import Encoder, Solver, load_encoder, load_solver
 from emr_gym.envs.settings import Settings
 from emr_gym.errors import ArgumentError, EmrGymError, check_count
+from emr_gym.files.storage import Arrays, load_arrays, save_arrays
 from emr_gym.solvers import solve
-from emr_gym.storage import Arrays, load_arrays, save_arrays
-from emr_gym.text import MAX_ITEM_WORDS, into_items, join_words, searchable, split_words
+from emr_gym.text.words import MAX_ITEM_WORDS, into_items, join_words, searchable, split_words
 
 VERSION = 1
 _KINDS = {"memory": VERSION, "budget memory": 1}

@@ -14,10 +14,10 @@ from emr_agents.applications.replay.recording import Replay, Track
 from emr_agents.evaluation.marking import PASS_MARK, Result
 from emr_agents.evaluation.table import TITLES
 from emr_gym import Question
-from emr_gym.frames import Frame, MultipleChoice
-from emr_gym.proofs import needed_by
-from emr_gym.sentences import as_prose
-from emr_gym.text import printable, searchable
+from emr_gym.data.frames import Frame, MultipleChoice
+from emr_gym.data.proofs import needed_by
+from emr_gym.text.sentences import as_prose
+from emr_gym.text.words import printable, searchable
 
 _FILES = Path(__file__).parent / "web"
 _SCRIPTS = ("model.js", "elements.js", "overview.js", "question.js", "lives.js", "memories.js", "main.js")

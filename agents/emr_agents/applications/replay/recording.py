@@ -19,7 +19,7 @@ from emr_agents.policies.catalog import ALL
 from emr_agents.policies.scorers import ScorerPolicy, scores_of
 from emr_gym import Question, StreamingQAVectorEnv, Task, make_setup
 from emr_gym.errors import ArgumentError, check_count
-from emr_gym.storage import Arrays
+from emr_gym.files.storage import Arrays
 
 MAX_CELLS = 5_000_000  # Steps times slots.
 

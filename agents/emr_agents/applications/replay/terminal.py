@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from emr_agents.applications.replay.recording import Replay, Track
 from emr_agents.evaluation.table import align
-from emr_gym.sentences import as_prose
-from emr_gym.text import printable
+from emr_gym.text.sentences import as_prose
+from emr_gym.text.words import printable
 
 _REDRAW = "\x1b[H\x1b[J"
 

@@ -6,8 +6,8 @@ import textwrap
 from PIL import Image, ImageDraw, ImageOps
 
 from emr_agents.applications.replay.recording import Replay, Track
-from emr_gym.frames import Frame
-from emr_gym.text import printable
+from emr_gym.data.frames import Frame
+from emr_gym.text.words import printable
 
 _COLUMNS, _CELL_WIDTH, _CELL_HEIGHT, _FRAME = 10, 136, 146, (128, 72)
 _MARGIN, _HEAD, _MOST_ITEMS = 16, 72, 100

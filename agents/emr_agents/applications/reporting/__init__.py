@@ -7,7 +7,7 @@ from emr_agents.applications.reporting.curves import curves_of
 from emr_agents.applications.reporting.formats import FORMATS
 from emr_agents.applications.reporting.merging import merge
 from emr_gym.errors import ArgumentError, check_choice
-from emr_gym.storage import check_writable
+from emr_gym.files.storage import check_writable
 
 __all__ = ["FORMATS", "report"]
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from emr_agents.applications.reporting.curves import Curve
 from emr_agents.applications.reporting.merging import Table
-from emr_agents.evaluation.table import TITLES
+from emr_agents.evaluation.table import TITLES, marked
 from emr_gym.errors import check_choice
-from emr_gym.plugins import extra
-from emr_gym.storage import write_atomically
-from emr_gym.text import printable
+from emr_gym.files.storage import write_atomically
+from emr_gym.runtime.plugins import extra
+from emr_gym.text.words import printable
 
 # Okabe and Ito's colours, each with a marker, so that a line is known in grey too.
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000")
@@ -76,7 +76,7 @@ def _against_size(axes: Any, table: Table, metric: str, lines: _Lines) -> None:
         sizes = sorted(by_size)
         rows = [by_size[size] for size in sizes]
         band = np.transpose([row["ci95"][metric] for row in rows])
-        lines.draw(axes, name + " †" * bool(rows[0]["labels"]), sizes, [row["metrics"][metric] for row in rows], band)
+        lines.draw(axes, marked(name, rows[0]["labels"]), sizes, [row["metrics"][metric] for row in rows], band)
     if table.sizes[-1] >= 8 * table.sizes[0]:
         axes.set_xscale("log")
         axes.minorticks_off()

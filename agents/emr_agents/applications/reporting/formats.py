@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Sequence
 
 from emr_agents.applications.reporting.merging import Table
-from emr_agents.evaluation.table import TITLES, align
-from emr_gym.text import printable
+from emr_agents.evaluation.table import TITLES, align, marked
+from emr_gym.text.words import printable
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "†": r"\dag{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"}
@@ -23,7 +23,7 @@ def _cells(table: Table, escape: Callable[[str], str], cell: str, best: str) -> 
         (size, row) for sizes in table.rows.values() for size, row in sizes.items() if not _is_ceiling(row["labels"])
     ]
     for name, rows in table.rows.items():
-        lines.append([escape(name + " †" * any(row["labels"] for row in rows.values()))])
+        lines.append([escape(marked(name, any(row["labels"] for row in rows.values())))])
         for metric, size in columns:
             if (row := rows.get(size)) is None:
                 lines[-1].append("")
@@ -41,7 +41,8 @@ def _is_ceiling(labels: str | None) -> bool:
 
 def as_text(table: Table) -> list[str]:
     rows = align(_cells(table, printable, "{} [{:.1f}, {:.1f}]", "{}"))
-    return [printable(table.caption), "", *rows, *[""] * bool(table.notes), *map(printable, table.notes)]
+    notes = ["", *map(printable, table.notes)] if table.notes else []
+    return [printable(table.caption), "", *rows, *notes]
 
 
 def as_markdown(table: Table) -> list[str]:
@@ -50,7 +51,8 @@ def as_markdown(table: Table) -> list[str]:
 
     header, *body = (f"| {' | '.join(line)} |" for line in _cells(table, escape, "{} [{:.1f}, {:.1f}]", "**{}**"))
     rule = "|---" * (1 + len(table.metrics) * len(table.sizes)) + "|"
-    return [escape(table.caption), "", header, rule, *body, *["", escape(" ".join(table.notes))] * bool(table.notes)]
+    notes = ["", escape(" ".join(table.notes))] if table.notes else []
+    return [escape(table.caption), "", header, rule, *body, *notes]
 
 
 def as_latex(table: Table) -> list[str]:

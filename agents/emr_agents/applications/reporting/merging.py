@@ -9,7 +9,7 @@ from typing import Any
 from emr_agents.evaluation.benchmark import VERSION
 from emr_gym.envs.settings import slots_for
 from emr_gym.errors import DataError, MissingDataError, check_choice
-from emr_gym.storage import fields_of, read_json
+from emr_gym.files.storage import fields_of, read_json
 
 Row = dict[str, Any]
 _ANSWERING = ("solver", "solver_args", "precision", "cost", "metric")

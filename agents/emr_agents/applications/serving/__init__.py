@@ -6,7 +6,7 @@ from typing import Any
 
 from emr_gym import Task
 from emr_gym.errors import ArgumentError, check_count
-from emr_gym.plugins import extra
+from emr_gym.runtime.plugins import extra
 
 MAX_CLIENTS = 1024
 MAX_REQUEST_BYTES = 2**16

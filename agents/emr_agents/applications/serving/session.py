@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field
 from emr_gym import StreamingQAEnv, Task
 from emr_gym.envs.registry import make_single
 from emr_gym.errors import ArgumentError, check_count
-from emr_gym.sentences import as_prose
+from emr_gym.text.sentences import as_prose
 
 
 class Evict(Action):

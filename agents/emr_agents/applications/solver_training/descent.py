@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from emr_agents.training.distributed import check_finite
-from emr_gym.progress import progress_bar
+from emr_gym.runtime.progress import progress_bar
 
 
 def minimize(

@@ -8,9 +8,9 @@ from torch import Tensor
 
 from emr_agents.applications.solver_training.descent import minimize
 from emr_agents.applications.solver_training.examples import Examples
+from emr_gym.files.storage import Arrays
 from emr_gym.models.memory_networks.memn2n import HOPS, attend, position_weights
 from emr_gym.models.memory_networks.memnn import MemNN
-from emr_gym.storage import Arrays
 
 _BATCH = 128
 _RANKS = 64

@@ -11,11 +11,11 @@ from torch import Tensor
 
 from emr_agents.applications.solver_training.descent import minimize
 from emr_gym import Question, Stream, load_encoder
+from emr_gym.data.frames import Frame, MultipleChoice
 from emr_gym.errors import DataError, MissingDataError, check_count
-from emr_gym.frames import Frame, MultipleChoice
+from emr_gym.files.storage import Arrays
 from emr_gym.models.multi_stream import MultiStream
 from emr_gym.models.vocabulary import words_of
-from emr_gym.storage import Arrays
 
 _CLIPS = 6
 _MOST_SPAN_FRAMES = 30

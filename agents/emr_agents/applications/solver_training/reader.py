@@ -15,12 +15,12 @@ from emr_agents.evaluation.entrants import policy_name
 from emr_agents.evaluation.evaluator import Evaluator
 from emr_gym import Question, Task, make_setup
 from emr_gym.errors import ArgumentError, DataError, check_choice, check_count
-from emr_gym.hub import PRECISIONS, Pretrained
+from emr_gym.files.storage import new_folder
+from emr_gym.remote.hub import PRECISIONS, Pretrained
+from emr_gym.runtime.versions import versions
 from emr_gym.solvers import NAMED
 from emr_gym.solvers.reader import ANSWER_TOKENS, Reader, Window, span_scores
-from emr_gym.storage import new_folder
-from emr_gym.text import normalize
-from emr_gym.versions import versions
+from emr_gym.text.words import normalize
 
 _MEMORIES_IN_AN_UPDATE = 4
 

@@ -9,13 +9,13 @@ from emr_agents.applications.solver_training.examples import Examples
 from emr_agents.applications.solver_training.memory_networks import fit_memn2n, fit_memnn
 from emr_agents.applications.solver_training.multi_stream import fit_multi_stream
 from emr_gym import Question, Solver, Stream, Task, load_solver, load_task
+from emr_gym.data.frames import MultipleChoice
 from emr_gym.errors import ArgumentError, DataError, check_choice, check_count
-from emr_gym.frames import MultipleChoice
-from emr_gym.hub import check_device
+from emr_gym.files.storage import check_writable, save_arrays
 from emr_gym.models import weights
+from emr_gym.remote.hub import check_device
+from emr_gym.runtime.versions import versions
 from emr_gym.solvers import solve
-from emr_gym.storage import check_writable, save_arrays
-from emr_gym.versions import versions
 
 _MODELS: dict[str, tuple[Callable[..., Any], int]] = {
     "memn2n": (fit_memn2n, 20_000),

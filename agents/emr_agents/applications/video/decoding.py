@@ -6,9 +6,9 @@ from pathlib import Path
 
 from PIL import Image, ImageOps
 
+from emr_gym.data.frames import FRAMES_A_SECOND
 from emr_gym.errors import DataError, MissingDataError
-from emr_gym.frames import FRAMES_A_SECOND
-from emr_gym.plugins import video_extra
+from emr_gym.runtime.plugins import video_extra
 
 VIDEOS = (".avi", ".flv", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".ogv", ".ts", ".webm", ".wmv")
 IMAGES = (".bmp", ".jpeg", ".jpg", ".png", ".webp")

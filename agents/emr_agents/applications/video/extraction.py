@@ -10,12 +10,12 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from emr_agents.applications.video.decoding import find_clips, frames_of
+from emr_gym.data.frames import FRAME_WIDTH
 from emr_gym.errors import ArgumentError
-from emr_gym.frames import FRAME_WIDTH
-from emr_gym.hub import Pretrained, check_device, full_precision
-from emr_gym.plugins import video_extra
-from emr_gym.progress import progress_bar
-from emr_gym.storage import check_writable, digest, load_arrays, save_arrays
+from emr_gym.files.storage import check_writable, digest, load_arrays, save_arrays
+from emr_gym.remote.hub import Pretrained, check_device, full_precision
+from emr_gym.runtime.plugins import video_extra
+from emr_gym.runtime.progress import progress_bar
 from emr_gym.tasks.video.features_file import write_features
 
 RESNET = "microsoft/resnet-101"

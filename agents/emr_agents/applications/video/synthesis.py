@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from emr_gym.errors import check_count
-from emr_gym.plugins import video_extra
-from emr_gym.progress import progress_bar
-from emr_gym.storage import new_folder
+from emr_gym.files.storage import new_folder
+from emr_gym.runtime.plugins import video_extra
+from emr_gym.runtime.progress import progress_bar
 from emr_gym.tasks.video.features_file import write_features
 from emr_gym.tasks.video.synthetic import NAME, Script
 

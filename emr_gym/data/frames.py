@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from emr_gym.sentences import as_json
-from emr_gym.storage import digest
+from emr_gym.files.storage import digest
+from emr_gym.text.sentences import as_json
 
 FRAMES_A_SECOND = 3
 FRAME_WIDTH = 2048

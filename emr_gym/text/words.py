@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from random import Random
 from typing import TypeVar
 
-from emr_gym.sentences import UNSPACED
+from emr_gym.text.sentences import UNSPACED
 
 T = TypeVar("T")
 MAX_ITEM_WORDS = 1000
@@ -76,8 +76,10 @@ def searchable(text: str) -> str:
 
 def _apart(match: re.Match[str]) -> str:
     kind = unicodedata.category(match[0])
-    if kind == "Cf" or kind[0] == "P":
-        return " " * (kind != "Cf" or match[0] == "\u200b")
+    if kind[0] == "P" or match[0] == "\u200b":
+        return " "
+    if kind == "Cf":
+        return ""
     return f" {match[0]} " if kind[0] in "LN" else match[0]
 
 

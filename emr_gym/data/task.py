@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from emr_gym.data.streams import Question, Streams
 from emr_gym.errors import check_choice
-from emr_gym.metrics import SPAN_METRICS, Metric
-from emr_gym.streams import Question, Streams
+from emr_gym.text.metrics import SPAN_METRICS, Metric
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from emr_gym.text import forms_of, normalize, searchable
+from emr_gym.text.words import forms_of, normalize, searchable
 
 Metric = Callable[[str, Sequence[str]], float]
 

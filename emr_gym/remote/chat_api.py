@@ -9,10 +9,10 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from emr_gym.answer_store import AnswerStore
 from emr_gym.errors import ArgumentError, ServerError, check_count
-from emr_gym.plugins import OPENAI, extra
-from emr_gym.storage import cache_dir, digest
+from emr_gym.files.answer_store import AnswerStore
+from emr_gym.files.storage import cache_dir, digest
+from emr_gym.runtime.plugins import OPENAI, extra
 
 VERSION = 1
 MAX_PARALLEL = 256

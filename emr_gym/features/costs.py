@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from emr_gym import plugins
 from emr_gym.errors import ArgumentError, HubError
-from emr_gym.hub import Pretrained
-from emr_gym.sentences import count_words
+from emr_gym.remote.hub import Pretrained
+from emr_gym.runtime import plugins
+from emr_gym.text.sentences import count_words
 
 MAX_BUDGET = 10**9
 Cost = str | Path | Callable[[str], float]

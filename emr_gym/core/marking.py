@@ -1,10 +1,10 @@
-"""What a question scores, from 0 to 1. A marker marks a batch of attempts in place."""
+"""Marking a batch of attempts in place, from 0 to 1: by evidence, or with the solver."""
 
 from collections.abc import Callable, Sequence
 
 from emr_gym.core.schedule import Attempt
-from emr_gym.metrics import Metric
 from emr_gym.solvers import Solver, answer_texts
+from emr_gym.text.metrics import Metric
 
 SCORES = ("solver", "evidence")
 Marker = Callable[[Sequence[Attempt]], None]

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from emr_gym.errors import ArgumentError, EmrGymError, HubError, check_choice
-from emr_gym.storage import digest, once_per_file, read_text
+from emr_gym.files.storage import digest, once_per_file, read_text
 
 PRECISIONS = ("float32", "bfloat16", "float16", "int8")
 _TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json")

@@ -7,8 +7,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from emr_gym.streams import Question, Stream
-from emr_gym.text import forms_of, searchable
+from emr_gym.data.streams import Question, Stream
+from emr_gym.text.words import forms_of, searchable
 
 Proof = frozenset[int]
 MANY = 256

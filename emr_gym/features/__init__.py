@@ -1,0 +1,1 @@
+"""What is known of an item beside its encoding: its features and its cost."""

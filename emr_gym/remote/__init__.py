@@ -1,0 +1,1 @@
+"""Models that come from elsewhere: the Hugging Face hub, and language models' servers."""
