@@ -1,21 +1,19 @@
 """Spreading calls over local processes or a Ray cluster. The results do not depend on which."""
 
-import multiprocessing
 import os
 import shutil
-import signal
 import socket
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
-from concurrent.futures.process import BrokenProcessPool
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import cloudpickle
 
@@ -30,7 +28,7 @@ Submit = Callable[[bytes], Future[bytes]]
 
 @dataclass(frozen=True)
 class Workers:
-    """`jobs` local processes or, if there is an address, the nodes of a Ray `cluster`."""
+    """A pool of `jobs` local processes or, if there is an address, the nodes of a Ray `cluster`."""
 
     jobs: int = 1
     cluster: str | None = None
@@ -68,24 +66,29 @@ def _call(payload: bytes) -> bytes:
 
 @contextmanager
 def _processes(jobs: int) -> Iterator[tuple[Submit, Callable[[], int]]]:
-    context = multiprocessing.get_context("spawn")  # Neither CUDA nor OpenMP survives a fork.
+    from joblib.externals import loky
+
+    threads = {"OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", str(max(1, loky.cpu_count() // jobs)))}
+    pool = loky.ProcessPoolExecutor(jobs, initializer=_end_with, initargs=(os.getpid(),), env=threads)
     try:
-        with ProcessPoolExecutor(jobs, context, _begin, (max(1, (os.cpu_count() or 1) // jobs),)) as pool:
-            yield lambda payload: pool.submit(_call, payload), lambda: jobs
-    except BrokenProcessPool:
+        yield lambda payload: pool.submit(_call, payload), lambda: jobs
+    except loky.BrokenProcessPool:
         raise TrainingError(
-            "A worker process died. If memory ran out, use fewer jobs; the same command goes on. "
-            'A script must start them under `if __name__ == "__main__":`.'
+            "A worker process died. If memory ran out, use fewer jobs; the same command goes on."
         ) from None
+    finally:
+        pool.shutdown(kill_workers=True)
 
 
-def _begin(threads: int) -> None:
-    def leave_with(parent: Any) -> None:
-        parent.join()
-        os.kill(os.getpid(), signal.SIGKILL if hasattr(signal, "SIGKILL") else signal.SIGTERM)
+def _end_with(parent: int) -> None:
+    """Loky's workers would finish their calls after a `kill -9` of their parent."""
 
-    os.environ.setdefault("OMP_NUM_THREADS", str(threads))
-    threading.Thread(target=leave_with, args=[multiprocessing.parent_process()], daemon=True).start()
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager
