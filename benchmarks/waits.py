@@ -14,8 +14,8 @@ import psutil
 from timing import BABI, TRIVIAQA, Row, best_rates, first_release, ratio, watched
 
 from emr_agents import OnlineMemory
+from emr_agents.policies.heap import ScoredMemory
 from emr_gym import load_task
-from emr_gym.core.heap import ScoredMemory
 
 BUDGETED = "BudgetQA-TriviaQA-v0"
 FIRST_COMMAND = "benchmark BudgetQA-TriviaQA-v0 --budget 100 --policy fifo --policy lifo --policy pretrained"

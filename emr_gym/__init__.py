@@ -3,6 +3,7 @@
 import gymnasium
 
 from emr_gym import aliases  # It must come before the modules whose old names it serves.
+from emr_gym.core.episodes import Episode
 from emr_gym.core.schedule import Asked
 from emr_gym.data.streams import Question, Stream, Streams
 from emr_gym.data.task import Task
@@ -12,7 +13,7 @@ from emr_gym.envs.setup import Setup
 from emr_gym.envs.single import StreamingQAEnv
 from emr_gym.envs.vector import StreamingQAVectorEnv
 from emr_gym.errors import EmrGymError
-from emr_gym.solvers import Answer, Solver, load_solver
+from emr_gym.solvers import Answer, Ranker, Solver, load_solver
 from emr_gym.tasks import ENVIRONMENTS
 from emr_gym.text.sentences import Turn
 
@@ -22,7 +23,9 @@ __all__ = [
     "Asked",
     "EmrGymError",
     "Encoder",
+    "Episode",
     "Question",
+    "Ranker",
     "Setup",
     "Solver",
     "Stream",

@@ -38,11 +38,13 @@ MOVED = {
     "emr_agents.sb3.trainer": "emr_agents.training.sb3",
     "emr_agents.solver_training": "emr_agents.applications.solver_training",
     "emr_agents.training.actor": "emr_agents.training.a3c",
+    "emr_agents.training.hyperparameters": "emr_agents.hyperparameters",
     "emr_agents.training.learner": "emr_agents.training.model",
     "emr_agents.training.objectives": "emr_agents.training.a3c",
     "emr_agents.versions": "emr_gym.runtime.versions",
     "emr_agents.video": "emr_agents.applications.video",
     "emr_gym.core.exam": "emr_gym.core.schedule",
+    "emr_gym.core.features": "emr_gym.features.legacy",
     "emr_gym.core.feed": "emr_gym.envs.rolling",
     "emr_gym.core.library": "emr_gym.core.episodes",
     "emr_gym.solvers.journal": "emr_gym.solvers.caching",
@@ -78,14 +80,15 @@ RENAMED = {
         "Learner": "emr_agents.training.a3c",
         "labels_seen": "emr_agents.training.trainers",
     },
-    "emr_agents.training.hyperparameters": {
+    "emr_agents.hyperparameters": {
         "ALGORITHMS": "emr_agents.training.trainers",
         "choose": "emr_agents.training.trainers:choose_settings",
     },
     "emr_gym.models.memory_networks.hashing": {"Store": ":HashedMemory"},
-    "emr_agents.evaluation.benchmark": {"policy_name": "emr_agents.evaluation.entrants"},
-    "emr_agents.evaluation.evaluator": {"Testbed": ":Evaluator"},
+    "emr_agents.evaluation.benchmark": {"policy_name": "emr_agents.evaluation.methods"},
+    "emr_agents.evaluation.evaluator": {"Testbed": ":Evaluator", "Kept": ":Snapshot"},
     "emr_agents.policies.checkpoints": dict.fromkeys(["BEST", "LATEST"], "emr_agents.policies.files"),
+    "emr_agents.applications.online": {"BudgetMemory": ":OnlineMemory"},
     "emr_agents.networks": {"NetworkPolicy": "emr_agents.policies.network"},
 }
 

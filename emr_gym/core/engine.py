@@ -17,7 +17,7 @@ Deal = tuple[Episode, Sequence[Question] | None]  # An episode, and the question
 
 
 class Engine:
-    """Runs one episode in each of several lanes.
+    """A batch of running episodes, one in each lane.
 
     Most steps ask nothing. Each lane is booked for the position of its next question, so those steps
     are a few array operations whatever the number of lanes.

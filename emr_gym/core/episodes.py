@@ -15,7 +15,6 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
 from emr_gym.core.evidence import Round, into_rounds
-from emr_gym.core.features import BUDGET_FEATURES, feature_names, prose_features, stream_features, with_costs
 from emr_gym.data.frames import FRAME_WIDTH, content_of, frame_features
 from emr_gym.data.proofs import listed_proofs, with_proofs
 from emr_gym.data.streams import MAX_STREAM_ITEMS, Question, Stream, Streams
@@ -23,11 +22,14 @@ from emr_gym.data.task import Task
 from emr_gym.encoders import Vectorizer
 from emr_gym.errors import DataError
 from emr_gym.features.costs import costs_of
+from emr_gym.features.reading import features_of
+from emr_gym.features.sets import POSITION, PROSE, SURFACE, feature_set_of, log_scale
 from emr_gym.files.storage import Arrays, cache_dir, digest, write_atomically
 from emr_gym.text.sentences import count_words
 from emr_gym.text.words import split_words
 
 CACHE_VERSION = 1
+_FILED_AS = {POSITION: False, SURFACE: True, PROSE: PROSE.columns}  # These were cached before they had names.
 _HELD_BYTES = 128 * 2**20
 _BYTES_PER_QUESTION, _BYTES_PER_PROOF = 1000, 500
 
@@ -76,7 +78,8 @@ class EpisodeCache:
 
     def __init__(self, task: Task, vectorizer: Vectorizer, cost: Callable[[str], float] = count_words) -> None:
         self.task, self.vectorizer, self.cost = task, vectorizer, cost
-        self.feature_names = feature_names(task.surface_features) if task.budget is None else BUDGET_FEATURES
+        self.feature_set = feature_set_of(task)
+        self.feature_names = self.feature_set.columns
         if vectorizer.shows_frames:
             self.feature_names += tuple(f"frame_{axis}" for axis in range(FRAME_WIDTH))
         self._episodes: LRUCache[int, Episode] = LRUCache(_HELD_BYTES, getsizeof=attrgetter("held_bytes"))
@@ -113,7 +116,7 @@ class EpisodeCache:
         return missing
 
     def _path(self, stream: Stream) -> Path:
-        settings = self.task.surface_features if self.task.budget is None else BUDGET_FEATURES, self.task.item_words
+        settings = _FILED_AS.get(self.feature_set, self.feature_set.name), self.task.item_words
         content = json.dumps([list(map(content_of, stream.items)), list(stream.page_starts), settings])
         return self.folder / f"{digest(content)}.safetensors"
 
@@ -145,10 +148,7 @@ class EpisodeCache:
                     f"Item {position} of stream {stream.id!r} has more than {self.task.item_words} words. "
                     "Split it, or raise the task's item_words."
                 )
-        if budgeted:
-            features = prose_features(stream.items, stream.page_starts)
-        else:
-            features = stream_features(stream.items, stream.page_starts, self.task.surface_features)
+        features = features_of(self.feature_set, stream.items, stream.page_starts)
         if self.vectorizer.shows_frames:
             features = np.hstack([features, frame_features(stream.items)])
         return {"vectors": self.vectorizer.vectors(stream.items), "features": features}
@@ -171,7 +171,7 @@ def _itself(value: Any) -> Any:
 
 def _with_costs(read: Callable[[], Arrays], costs: np.ndarray) -> Arrays:
     arrays = read()
-    return arrays | {"features": with_costs(arrays["features"], costs), "costs": costs}
+    return arrays | {"features": np.column_stack([arrays["features"][:, :-1], log_scale(costs)]), "costs": costs}
 
 
 def _check(stream: Stream) -> None:

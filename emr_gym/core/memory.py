@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from emr_gym.core.features import AGE, log_scale
 from emr_gym.core.table import ItemTable
+from emr_gym.features.sets import AGE, log_scale
 from emr_gym.files.storage import Arrays
 
 

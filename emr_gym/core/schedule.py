@@ -24,7 +24,7 @@ class Asked(NamedTuple):
 
 @dataclass(slots=True)
 class Attempt:
-    """A round of questions put to one memory. A marker fills in the results."""
+    """A round of questions put to one memory. A `Marker` fills in the results."""
 
     round: Round
     kept: list[int]
@@ -34,7 +34,7 @@ class Attempt:
 
 
 class QuestionSchedule:
-    """`opening` is the number of items that are placed before the first decision."""
+    """The questions of a running episode. `opening` items are placed before the first decision."""
 
     # One is made for each episode. Only hindsight needs the dict.
     __slots__ = (

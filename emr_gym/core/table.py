@@ -10,7 +10,7 @@ _BLANK_COST = 2**31  # More than any budget, so that reading stops there.
 
 
 class ItemTable:
-    """A lane's stream lies in consecutive rows, followed by one blank row.
+    """The rows of all lanes' streams. Each lies in consecutive rows, followed by one blank row.
 
     That row stands for "no item": in an unused slot, and as the incoming item at the end.
 

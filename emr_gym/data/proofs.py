@@ -15,7 +15,7 @@ MANY = 256
 
 
 class Mentions:
-    """Where one answer stands in a stream, from first to last. All questions with that answer share it."""
+    """The places where one answer stands in a stream, from first to last. All questions with that answer share it."""
 
     def __init__(self, spans: Iterable[tuple[int, int]]) -> None:
         self.proofs = [frozenset(range(first, last + 1)) for first, last in dict.fromkeys(spans)]
@@ -66,7 +66,7 @@ def _merged(mentions: Sequence[Mentions], after: float, step: int = 1) -> list[P
 
 
 class AnswerFinder:
-    """Finds the whole-word occurrences of answers in a stream, in their `searchable` form."""
+    """An index that finds the whole-word occurrences of answers in a stream, in their `searchable` form."""
 
     def __init__(self, items: Sequence[str]) -> None:
         self._words: list[str] = []
@@ -110,6 +110,11 @@ def with_proofs(stream: Stream) -> Sequence[Question]:
 def listed_proofs(question: Question) -> Sequence[Proof]:
     """The proofs that the question holds itself. Those that recur were found by us, and are shared."""
     return () if isinstance(question.proofs, Recurring) else question.proofs or ()
+
+
+def is_proved(question: Question, kept: Iterable[int]) -> bool:
+    """Whether these items hold one of its proofs whole."""
+    return any(map(frozenset(kept).issuperset, question.proofs or ()))
 
 
 def needed_by(question: Question) -> list[int]:

@@ -43,7 +43,7 @@ class Sizes:
 
 @dataclass(frozen=True, eq=False)
 class Marking:
-    """How answers and memories are marked.
+    """The metrics of answers and of memories.
 
     Attributes:
         metric: The one of `metrics` that is paid as reward. If there is only one, it need not be named.
@@ -68,18 +68,20 @@ class Marking:
 
 @dataclass(frozen=True, eq=False)
 class Models:
-    """What shows the items to the agent, and what answers from them, unless the user chooses others.
+    """The models that show the items to the agent and answer from them, unless the user chooses others.
 
     Attributes:
         surface_features: Whether `features` includes the statistics of running text.
         solver: None where the user has to bring one.
         slow_solver: What to assume of a solver of the user's own that has no `slow`.
+        features: The name of a feature set. By default, the one that suits the budget and `surface_features`.
     """
 
     surface_features: bool = True
     encoder: str = "static"
     solver: str | None = "distilbert"
     slow_solver: bool = True
+    features: str | None = field(default=None, kw_only=True)
 
     @property
     def is_video(self) -> bool:

@@ -17,7 +17,7 @@ STATIC = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f
 
 
 class Encoder(Protocol):
-    """Encodes each item on its own.
+    """A model that encodes each item on its own.
 
     Optional members: `name`, which checkpoints use to recognise it; `cache_key`, a string that
     changes whenever its output does and turns on the disk cache; and, for `observation="tokens"`,

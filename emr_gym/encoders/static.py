@@ -38,7 +38,7 @@ class StaticEncoder(Subwords):
 
 
 class WholeStaticEncoder(StaticEncoder):
-    """The same over all of an item's tokens, and not only its first 48."""
+    """A static encoder over all of an item's tokens, and not only its first 48."""
 
     token_width = LONG_TOKEN_WIDTH
 

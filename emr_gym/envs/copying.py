@@ -10,7 +10,7 @@ from emr_gym.envs.setup import Setup
 
 
 class Copyable:
-    """A deep copy shares the data and the frozen models, and so is cheap. A pickle holds the task's functions too."""
+    """A base for environments whose deep copies share the data and models, and whose pickles hold functions too."""
 
     setup: Setup
     _engine: Engine

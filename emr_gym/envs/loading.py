@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from emr_gym.data.task import Task
-from emr_gym.envs.settings import COMMON, Settings
+from emr_gym.envs.settings import COMMON, Settings, common_among
 from emr_gym.errors import ArgumentError, check_choice
 from emr_gym.features.costs import is_own
 from emr_gym.runtime import plugins
@@ -19,7 +19,7 @@ Dataset = str | Task | Callable[..., Task]
 
 def load_dataset(dataset: Dataset, arguments: dict[str, Any]) -> tuple[Task, Settings, dict[str, Any]]:
     """The task, the common arguments, and the task's own options with their defaults."""
-    settings = Settings(**{name: value for name, value in arguments.items() if name in COMMON})
+    settings = Settings(**common_among(arguments))
     options = {name: value for name, value in arguments.items() if name not in COMMON}
     found = plugins.resolve(dataset) if isinstance(dataset, str) else dataset
     defaults = _options_of(found)

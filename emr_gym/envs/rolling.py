@@ -1,39 +1,65 @@
 """A stream of running text with no known end, passing through one memory. It holds only what is kept."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from typing import Any, NoReturn, Self
 
 import numpy as np
+from gymnasium import spaces
 
-from emr_gym.core.features import AGE, BUDGET_FEATURES, feature_names, log_scale
 from emr_gym.core.memory import Memory
-from emr_gym.core.reading import Reading
 from emr_gym.data.task import Task
 from emr_gym.encoders import Vectorizer
 from emr_gym.envs.settings import describe
 from emr_gym.envs.spaces import observation_space
 from emr_gym.errors import ArgumentError
+from emr_gym.features.items import Items
+from emr_gym.features.reading import Reading
+from emr_gym.features.sets import AGE, feature_set_of, log_scale
 from emr_gym.files.storage import Arrays
 from emr_gym.text.sentences import as_json, from_json
 
 
 class RollingMemory:
-    """The third face of the memory, beside the two environments. It answers a policy as a batch of one does.
+    """The third face of the memory, beside the two environments. To a policy it is a batch of one.
 
-    Each batch of new items is played as a short stream that begins with the kept ones.
+    `offer` gives it new items, a player plays them as a short stream that begins with the kept ones, and `settle`
+    forgets what went. The `vectorizer` may be a function, which is called only if an encoding is wanted.
     """
 
-    def __init__(self, vectorizer: Vectorizer, size: int, budget: int | None = None) -> None:
-        self.vectorizer, self.size, self.task = vectorizer, size, Task([], name="running text", budget=budget)
-        self.encoder_name = describe(vectorizer.encoder)
-        self.feature_names = feature_names(surface=True) if budget is None else BUDGET_FEATURES
-        self.single_observation_space = observation_space(vectorizer, size, self.feature_names)
-        self.items: list[str] = []
-        self.reading = Reading(budget is not None)
-        self.memory = Memory((1,), size, vectorizer.width, vectorizer.dtype, len(self.feature_names), budget)
-        self._kept = self._describe([], None if budget is None else np.zeros(0, np.int64))
-        self._texts: list[str] = []
-        self._positions = np.zeros(0, int)
+    num_envs = 1
+
+    def __init__(
+        self,
+        vectorizer: Vectorizer | Callable[[], Vectorizer],
+        size: int,
+        budget: int | None = None,
+        features: str | None = None,
+    ) -> None:
+        self._vectorizer, self.memory_size, self.budget = vectorizer, size, budget
+        self.task = Task([], name="running text", budget=budget, features=features)
+        self.feature_set = feature_set_of(self.task)
+        self.feature_names, self.reading = self.feature_set.columns, Reading(self.feature_set)
+        self.texts: dict[int, str] = {}  # Of the kept items, by position, oldest first.
+        self.rows: Arrays = {}  # Their arrays, once they have been stepped through.
+        self.offer([])
+
+    @cached_property
+    def vectorizer(self) -> Vectorizer:
+        return self._vectorizer() if callable(self._vectorizer) else self._vectorizer
+
+    @cached_property
+    def memory(self) -> Memory:
+        shape = self.vectorizer.width, self.vectorizer.dtype, len(self.feature_names)
+        return Memory((1,), self.memory_size, *shape, self.budget)
+
+    @property
+    def encoder_name(self) -> str:
+        return describe(self.vectorizer.encoder)
+
+    @property
+    def single_observation_space(self) -> spaces.Dict:
+        return observation_space(self.vectorizer, self.memory_size, self.feature_names, self.feature_set.name)
 
     @property
     def unwrapped(self) -> Self:
@@ -41,45 +67,78 @@ class RollingMemory:
 
     @property
     def positions(self) -> list[int]:
-        return list(self._kept["positions"].tolist())
+        return list(self.texts)
+
+    @property
+    def items(self) -> list[str]:
+        return list(self.texts.values())
+
+    def offer(self, items: Sequence[str], costs: np.ndarray | None = None) -> None:
+        positions, features = self.reading.count + np.arange(len(items)), self.reading.describe(items, costs)
+        parts = lambda: items, lambda: features, lambda: self.vectorizer.vectors(items)
+        costs = np.ones_like(positions) if costs is None else costs
+        self._new, self._table = Items(positions, costs, *parts, self.feature_set.name), Arrays()
+
+    def arrivals(self, index: int = 0) -> Items:
+        return self._new
+
+    def reset(self, options: object = None) -> tuple[Arrays, dict[str, Any]]:
+        new = {"vectors": self._new.encodings, "features": self._new.features, "positions": self._new.positions}
+        new |= {} if self.budget is None else {"costs": self._new.costs}
+        self._table = {name: np.concatenate([self.rows.get(name, rows[:0]), rows]) for name, rows in new.items()}
+        self._row_texts = [*self.texts.values(), *self._new.text, ""]
+        self._row_positions = np.append(self._table["positions"], -1)
+        self.memory.budget = self.budget
+        self.memory.load([0], [self._table])
+        return self._observe(), {}
+
+    def step(self, actions: np.ndarray) -> tuple[Arrays, None, np.ndarray]:
+        if self.memory.filled()[0, -1]:
+            self.memory.evict(actions)
+        return self._observe(), None, ~self.memory.filled()[:, -1]
+
+    def _observe(self) -> Arrays:
+        observation, positions = self.memory.observe(), self.candidate_positions()
+        # The kept items are further apart than their rows.
+        observation["features"][..., AGE] = log_scale((positions[:, -1:] - positions).clip(0) * observation["filled"])
+        return observation
+
+    def settle(self, gone: Iterable[int]) -> None:
+        self.texts.update(zip(self._new.positions.tolist(), self._new.text, strict=True))
+        for position in gone:
+            del self.texts[position]
+        kept = np.isin(self._table["positions"], self.positions) if self._table else None
+        self.rows = {name: rows[kept] for name, rows in self._table.items()}
 
     def candidates(self) -> list[list[str]]:
-        return [self._texts]
+        return [[self._row_texts[row] for row in self.memory.positions()[0].tolist()]]
 
     def candidate_positions(self) -> np.ndarray:
-        return self._positions[None]
+        return np.asarray(self._row_positions[self.memory.positions()])
 
     def candidate_costs(self) -> np.ndarray:
         return self.memory.costs()
 
+    def action_masks(self) -> np.ndarray:
+        return self.memory.choices()
+
     def hindsight(self) -> NoReturn:
         raise ArgumentError("An online memory has no questions to come, and so no hindsight. Use another policy.")
 
-    def read(
-        self, items: Sequence[str], choose: Callable[[Arrays, list[str]], np.ndarray], costs: np.ndarray | None = None
-    ) -> None:
-        """`choose` gets each observation, as a batch of one, with the candidates' text."""
-        table = {name: np.concatenate([self._kept[name], new]) for name, new in self._describe(items, costs).items()}
-        texts, positions, memory = [*self.items, *items, ""], np.append(table["positions"], -1), self.memory
-        memory.load([0], [table])
-        while memory.filled()[0, -1]:
-            rows, observation = memory.positions()[0], memory.observe()
-            self._texts, self._positions = [texts[row] for row in rows.tolist()], positions[rows]
-            # The kept items are further apart than their rows.
-            ages = (self._positions[-1] - self._positions) * observation["filled"][0]
-            observation["features"][0, :, AGE] = log_scale(ages)
-            memory.evict(choose(observation, self._texts))
-        rows = memory.positions()[memory.filled()]
-        self._kept = {name: array[rows] for name, array in table.items()}
-        self.items = [texts[row] for row in rows]
-
-    def _describe(self, items: Sequence[str], costs: np.ndarray | None) -> Arrays:
-        return {"vectors": self.vectorizer.vectors(items)} | self.reading.describe(items, costs)
+    def read(self, items: Sequence[str], choose: Callable[[Arrays, list[str]], np.ndarray]) -> None:
+        """The way of 0.1.0: `choose` gets each observation with the candidates' text, and returns the action."""
+        self.offer(items)
+        observation, _ = self.reset()
+        while observation["filled"][0, -1]:
+            observation, *_ = self.step(choose(observation, self.candidates()[0]))
+        self.settle(np.setdiff1d(self._table["positions"], self.candidate_positions()).tolist())
 
     def export(self) -> tuple[Arrays, dict[str, Any]]:
         arrays, header = self.reading.export()
-        return self._kept | arrays, header | {"items": list(map(as_json, self.items))}
+        return self.rows | arrays, header | {"items": list(map(as_json, self.items)), "positions": self.positions}
 
     def restore(self, arrays: Arrays, header: dict[str, Any]) -> None:
-        self._kept, self.items = {name: arrays[name] for name in self._kept}, list(map(from_json, header["items"]))
+        self.rows = {name: arrays[name] for name in ("vectors", "features", "positions", "costs") if name in arrays}
+        positions = header["positions"] if "positions" in header else arrays["positions"].tolist()
+        self.texts = dict(zip(positions, map(from_json, header["items"]), strict=True))
         self.reading.restore(arrays, header)

@@ -65,6 +65,10 @@ class Settings:
 COMMON = [field.name for field in fields(Settings)]
 
 
+def common_among(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: values[name] for name in COMMON if name in values}
+
+
 def slots_for(budget: int) -> int:
     """The default memory size under a budget. Few sentences have under eight words, so it seldom binds."""
     return min(max(budget // 8, 1), MAX_MEMORY_SIZE)

@@ -63,6 +63,7 @@ class Setup:
         self.solver = self.load_solver(deferred=True) if given.score == "solver" else None
         self.episodes = EpisodeCache.shared(self.task, Vectorizer(self.encoder, given.observation), self.cost)
         self.encoder_name, self.feature_names = describe(self.encoder), self.episodes.feature_names
+        self.feature_set = self.episodes.feature_set
 
     def only(self, task: Task) -> "Setup":
         """The same models and settings, for a part of the task."""
@@ -99,7 +100,9 @@ class Setup:
 
     def spaces(self) -> tuple[Any, spaces.Discrete]:
         size = self.memory_size
-        return observation_space(self.episodes.vectorizer, size, self.feature_names), spaces.Discrete(size + 1)
+        return observation_space(
+            self.episodes.vectorizer, size, self.feature_names, self.feature_set.name
+        ), spaces.Discrete(size + 1)
 
     def engine(self, batch: tuple[int, ...]) -> Engine:
         marker: Marker = by_evidence

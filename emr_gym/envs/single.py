@@ -1,40 +1,71 @@
 """One environment."""
 
 import operator
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
 from emr_gym.core.schedule import Asked
+from emr_gym.encoders import Encoder
 from emr_gym.envs import rendering
 from emr_gym.envs.copying import Copyable
 from emr_gym.envs.loading import Dataset
+from emr_gym.envs.settings import common_among
 from emr_gym.envs.setup import Setup
 from emr_gym.errors import ArgumentError, EpisodeError, check_choice
+from emr_gym.features.costs import Cost
 from emr_gym.files.storage import Arrays
+from emr_gym.solvers import Solver
 
 
 class StreamingQAEnv(Copyable, gym.Env[Arrays, Any]):
-    """A stream passes once through a memory of N slots, and hidden questions are answered from what is left.
+    """An environment in which a stream passes once through a memory of N slots, and hidden questions are answered
+    from what is left.
 
     An action is the candidate to evict: 0 is the oldest item, and N drops the incoming one.
     `docs/environment.md` describes the arguments, observations and rewards.
 
     Args:
         dataset: A `Task`, or a function that loads one (itself, or as `module:function`).
+        arguments: The options of that function.
     """
 
     metadata = {"render_modes": list(rendering.MODES), "render_fps": 4}  # noqa: RUF012
 
-    def __init__(self, dataset: Dataset, render_mode: str | None = None, **arguments: Any) -> None:
+    def __init__(
+        self,
+        dataset: Dataset,
+        render_mode: str | None = None,
+        *,
+        memory_size: int | None = None,
+        budget: int | None = None,
+        cost: Cost | None = None,
+        split: str | None = None,
+        data_dir: str | Path | None = None,
+        download: bool = False,
+        score: str = "solver",
+        reward: str = "sparse",
+        max_questions: int | None = None,
+        solver: str | Path | Solver | None = None,
+        solver_args: Mapping[str, Any] | None = None,
+        encoder: str | Path | Encoder | None = None,
+        grader: str | Path | Solver | None = None,
+        observation: str = "encodings",
+        device: str = "cpu",
+        precision: str = "float32",
+        shard: tuple[int, int] = (0, 1),
+        **arguments: Any,
+    ) -> None:
         check_choice("render_mode", render_mode, (None, *rendering.MODES))
         self.render_mode = render_mode
-        self.setup = Setup(dataset, arguments)
+        self.setup = Setup(dataset, common_among(locals()) | arguments)
         self.task = self.setup.task
         self.memory_size, self.budget = self.setup.memory_size, self.setup.budget
         self.encoder_name = self.setup.encoder_name
-        self.feature_names = self.setup.feature_names
+        self.feature_set, self.feature_names = self.setup.feature_set, self.setup.feature_names
         self.observation_space, self.action_space = self.setup.spaces()
         self._engine = self.setup.engine(())
         self._running = False

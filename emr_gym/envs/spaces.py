@@ -6,11 +6,13 @@ from typing import Any
 
 from gymnasium import spaces
 
-from emr_gym.core.features import FEATURE_LIMIT
 from emr_gym.encoders import Vectorizer
+from emr_gym.features.sets import FEATURE_LIMIT
 
 
-def observation_space(vectorizer: Vectorizer, size: int, features: Sequence[str]) -> spaces.Dict:
+def observation_space(
+    vectorizer: Vectorizer, size: int, features: Sequence[str], feature_set: str | None = None
+) -> spaces.Dict:
     box: Callable[..., spaces.Box] = partial(spaces.Box, vectorizer.low, vectorizer.high, dtype=vectorizer.dtype)
     observation: dict[str, Any] = {
         "memory": box(shape=(size, vectorizer.width)),
@@ -18,4 +20,10 @@ def observation_space(vectorizer: Vectorizer, size: int, features: Sequence[str]
         "features": spaces.Box(-1.0 if vectorizer.shows_frames else 0.0, FEATURE_LIMIT, (size + 1, len(features))),
         "filled": spaces.MultiBinary(size + 1),
     }
+    observation["features"].feature_set = feature_set  # SB3 shows a policy nothing but the spaces.
     return spaces.Dict(observation)
+
+
+def feature_set_in(space: Any) -> str | None:
+    """The name that an observation space carries. One from before 0.3.0 has none."""
+    return getattr(space["features"], "feature_set", None)

@@ -1,9 +1,11 @@
 """Many environments as one batch of arrays."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cache
 from itertools import repeat
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,12 +14,17 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from emr_gym.core.schedule import Asked
+from emr_gym.encoders import Encoder
 from emr_gym.envs import rendering
 from emr_gym.envs.copying import Copyable
 from emr_gym.envs.loading import Dataset
+from emr_gym.envs.settings import common_among
 from emr_gym.envs.setup import Setup
 from emr_gym.errors import ArgumentError, EpisodeError, check_choice, check_count
+from emr_gym.features.costs import Cost
+from emr_gym.features.items import Items
 from emr_gym.files.storage import Arrays
+from emr_gym.solvers import Solver
 
 
 class StreamingQAVectorEnv(Copyable, VectorEnv[Arrays, np.ndarray, np.ndarray]):
@@ -34,6 +41,24 @@ class StreamingQAVectorEnv(Copyable, VectorEnv[Arrays, np.ndarray, np.ndarray]):
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = None,
+        *,
+        memory_size: int | None = None,
+        budget: int | None = None,
+        cost: Cost | None = None,
+        split: str | None = None,
+        data_dir: str | Path | None = None,
+        download: bool = False,
+        score: str = "solver",
+        reward: str = "sparse",
+        max_questions: int | None = None,
+        solver: str | Path | Solver | None = None,
+        solver_args: Mapping[str, Any] | None = None,
+        encoder: str | Path | Encoder | None = None,
+        grader: str | Path | Solver | None = None,
+        observation: str = "encodings",
+        device: str = "cpu",
+        precision: str = "float32",
+        shard: tuple[int, int] = (0, 1),
         **arguments: Any,
     ) -> None:
         check_count("num_envs", num_envs)
@@ -46,11 +71,11 @@ class StreamingQAVectorEnv(Copyable, VectorEnv[Arrays, np.ndarray, np.ndarray]):
         mode = AutoresetMode(autoreset_mode)
         self.metadata = {"render_modes": list(rendering.MODES), "render_fps": 4, "autoreset_mode": mode}
         self.num_envs, self.render_mode = num_envs, render_mode
-        self.setup = Setup(dataset, arguments)
+        self.setup = Setup(dataset, common_among(locals()) | arguments)
         self.task = self.setup.task
         self.memory_size, self.budget = self.setup.memory_size, self.setup.budget
         self.encoder_name = self.setup.encoder_name
-        self.feature_names = self.setup.feature_names
+        self.feature_set, self.feature_names = self.setup.feature_set, self.setup.feature_names
         self.single_observation_space, self.single_action_space = self.setup.spaces()
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
@@ -98,8 +123,8 @@ class StreamingQAVectorEnv(Copyable, VectorEnv[Arrays, np.ndarray, np.ndarray]):
         if not self._rngs:
             raise EpisodeError("No episode has begun. Call reset() first.")
         actions = np.asarray(actions)
-        whole = actions.shape == (self.num_envs,) and actions.dtype.kind in "iu"
-        if not whole or actions.min() < 0 or actions.max() > self.memory_size:
+        valid = actions.shape == (self.num_envs,) and actions.dtype.kind in "iu"
+        if not valid or actions.min() < 0 or actions.max() > self.memory_size:
             raise ArgumentError(
                 f"Actions must be {self.num_envs} whole numbers from 0 to {self.memory_size}, not {actions!r}."
             )
@@ -134,6 +159,14 @@ class StreamingQAVectorEnv(Copyable, VectorEnv[Arrays, np.ndarray, np.ndarray]):
 
     def candidate_costs(self) -> np.ndarray:
         return self._engine.costs()
+
+    def arrivals(self, index: int) -> Items:
+        """All the items of a stream, for a player that needs no steps."""
+        episode = self.setup.episodes[index]
+        arrays, positions = cache(episode.arrays), np.arange(episode.length)
+        costs = np.ones_like(positions) if episode.costs is None else episode.costs
+        parts = episode.items, lambda: arrays()["features"], lambda: arrays()["vectors"]
+        return Items(positions, costs, *parts, self.feature_set.name)
 
     def hindsight(self) -> np.ndarray:
         return self._engine.hindsight()

@@ -13,7 +13,7 @@ from emr_gym.errors import DataError
 
 @dataclass(frozen=True)
 class AnswerStore:
-    """Its values are whatever JSON can hold."""
+    """A table on disk, whose values are whatever JSON can hold."""
 
     path: Path
 

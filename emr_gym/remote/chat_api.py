@@ -19,7 +19,7 @@ MAX_PARALLEL = 256
 
 
 class Reply(NamedTuple):
-    """`fault` is "refused", "empty", "cut off" or None."""
+    """A server's reply. `fault` is "refused", "empty", "cut off" or None."""
 
     text: str
     fault: str | None
@@ -28,7 +28,7 @@ class Reply(NamedTuple):
 
 
 class ChatModel:
-    """Every reply is stored as it arrives, under its server and its whole request.
+    """A model on a server. Every reply is stored as it arrives, under its server and its whole request.
 
     Args:
         model: Its name on the server, with or without `openai:` before it and `@URL` after it.

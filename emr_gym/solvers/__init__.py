@@ -7,6 +7,8 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+from numpy.typing import ArrayLike
+
 from emr_gym.errors import DataError
 from emr_gym.models import weights
 from emr_gym.remote.hub import Pretrained
@@ -32,10 +34,33 @@ class Answer(NamedTuple):
     slot: int | None = None
 
 
-class FaultyAnswer(Answer):
-    """What there is of a reply that was refused, empty or cut off. `fault` says which."""
+class DetailedAnswer(Answer):
+    """An answer with more to tell, which still unpacks as three values.
 
-    fault: str
+    Attributes:
+        read: The slots that the reader was given, if not all.
+        fault: "refused", "empty" or "cut off", if the text is only what there is of such a reply.
+    """
+
+    read: Sequence[int] | None = None
+    fault: str | None = None
+
+    @classmethod
+    def of(cls, answer: Answer, **changes: Any) -> "DetailedAnswer":
+        detailed = cls(answer.text, answer.confidence, changes.pop("slot", answer.slot))
+        vars(detailed).update(getattr(answer, "__dict__", {}), **changes)
+        return detailed
+
+
+class Ranker(Protocol):
+    """The part of a retriever that judges how much each kept item bears on a question.
+
+    Optional members: `name`, for reports, and `cache_key`, a string that changes whenever its scores do.
+    """
+
+    def rank(self, question: str, memory: Sequence[str]) -> ArrayLike:
+        """A score for each item. The reader gets the highest."""
+        ...
 
 
 class Solver(Protocol):
@@ -71,7 +96,7 @@ def _checked(solver: Solver, questions: Sequence[str], memories: Sequence[Sequen
 
 def _as_answer(given: Any) -> Answer:
     """With Python's own numbers, which can be stored."""
-    if isinstance(given, FaultyAnswer):
+    if isinstance(given, DetailedAnswer):
         return given
     text, confidence, slot = given if isinstance(given, Answer) else Answer(given)
     if not isinstance(text, str) or math.isnan(confidence):
@@ -94,7 +119,7 @@ def load_solver(
 
     Args:
         arguments: For its constructor.
-        retrieves: Whether a transformers model gets a `Retriever` in front, which takes the argument `passages`.
+        retrieves: Whether a transformers model gets a `Retriever` in front, which takes `passages` and `ranker`.
         deferred: Whether such a model waits for its first question to be loaded.
     """
     arguments, name = dict(arguments or {}), str(spec)
@@ -104,7 +129,7 @@ def load_solver(
     elif isinstance(spec, str | Path) and plugins.is_reference(name):
         given = plugins.resolve(name) if arguments else _own(name)
     elif isinstance(spec, str | Path):
-        retrieval = [arguments.pop("passages")] if retrieves and "passages" in arguments else []
+        retrieval = {key: arguments.pop(key) for key in ("passages", "ranker") if retrieves and key in arguments}
         load = _deferred if deferred and not arguments else _model
         if name.startswith(plugins.OPENAI):
             from emr_gym.solvers.served import ServedSolver
@@ -116,7 +141,7 @@ def load_solver(
         if retrieves:
             from emr_gym.solvers.retriever import Retriever
 
-            given = Retriever(given, *retrieval)
+            given = Retriever(given, **retrieval)
     solver: Solver = plugins.instance_with("answer", given, "solver", arguments)
     return solver
 

@@ -11,10 +11,11 @@ from emr_gym.data.frames import content_of
 from emr_gym.files.answer_store import AnswerStore
 from emr_gym.files.storage import cache_dir, digest
 from emr_gym.remote.hub import Pretrained
-from emr_gym.solvers import Answer, Solver, answers_key, solve
+from emr_gym.solvers import Answer, DetailedAnswer, Solver, answers_key, solve
 
 CACHE_SIZE = 100_000
 VERSION = 2
+_READ = "/read"  # After an answer's key, it gives that of the slots that were read.
 Asking = tuple[str, Sequence[str]]  # A question and its memory.
 
 
@@ -60,7 +61,7 @@ class CachingSolver(AnswerCache):
 
 
 class Journal(AnswerCache):
-    """Holds any solver's answers on disk, in a file that several processes may share.
+    """A solver that holds another's answers on disk, in a file that several processes may share.
 
     Playing is cheap and answering is not, so a benchmark goes on by playing again and looking up.
     A policy that has changed in between leaves other memories, and so gets no stale answer.
@@ -89,11 +90,16 @@ class Journal(AnswerCache):
         return solve(self._solver, [question for question, _ in asked], [memory for _, memory in asked])
 
     def _recall(self, keys: Sequence[str]) -> dict[str, Answer]:
-        self.used.update(keys)
-        return {key: Answer(*fields) for key, fields in self._store.get(keys).items()}
+        wanted = [*keys, *(key + _READ for key in keys)]
+        self.used.update(wanted)
+        found = self._store.get(wanted)
+        return {
+            key: DetailedAnswer.of(Answer(*found[key]), read=found.get(key + _READ)) for key in keys if key in found
+        }
 
     def _remember(self, answers: Mapping[str, Answer]) -> None:
-        self._store.put(answers)
+        read = {key + _READ: slots for key, answer in answers.items() if (slots := getattr(answer, "read", None))}
+        self._store.put({**answers, **read})
 
 
 def journaled(solver: Solver) -> Solver:

@@ -6,8 +6,9 @@ from typing import Any
 
 
 class Deferred:
-    """Making an environment then imports no torch, and touches no GPU that a fork could not share.
+    """A stand-in for a solver that is not loaded yet.
 
+    Making an environment then imports no torch, and touches no GPU that a fork could not share.
     A pickle holds the recipe, and not the weights.
     """
 

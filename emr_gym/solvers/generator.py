@@ -16,7 +16,7 @@ _PROMPT = "Read the notes and answer the question in a few words.\n\n{memory}\n\
 
 
 class Generator(CachingSolver):
-    """Decodes greedily, one prompt at a time, so that an answer cannot depend on its batch."""
+    """A solver that decodes greedily, one prompt at a time, so that an answer cannot depend on its batch."""
 
     def __init__(self, spec: str, device: str = "cpu", precision: str = "float32", cache_size: int = CACHE_SIZE):
         model = Pretrained.find(spec)

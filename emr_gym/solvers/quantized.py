@@ -19,7 +19,7 @@ _OUTPUTS = ["start_logits", "end_logits"]
 
 
 class Quantized:
-    """Stands in for the model. Its activations are scaled anew in each call, so give it one window at a time."""
+    """A stand-in for the model. Its activations are scaled anew in each call, so give it one window at a time."""
 
     device = torch.device("cpu")
 

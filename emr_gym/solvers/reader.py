@@ -32,7 +32,7 @@ class Window(NamedTuple):
 
 
 class Reader(CachingSolver):
-    """Answers with the best span of the memory, read in overlapping windows so that nothing is cut off.
+    """A solver that picks the best span of the memory, read in overlapping windows so that nothing is cut off.
 
     Args:
         batch_size: Windows in one call of the model, grouped by length. On a CPU it is 1: a full window

@@ -1,70 +1,60 @@
 """The solver of the BudgetQA family: it finds the kept items that bear on a question, and has a reader read those."""
 
-import logging
-import re
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 
-import bm25s
 import numpy as np
-from bm25s.stopwords import STOPWORDS_EN
-from Stemmer import Stemmer
 
-from emr_gym.errors import check_count
-from emr_gym.solvers import Answer, Solver, solve
-from emr_gym.text.sentences import UNSPACED, as_prose
-
-logging.getLogger("bm25s").setLevel(logging.WARNING)  # It sets itself to DEBUG.
+from emr_gym.errors import DataError, check_choice, check_count
+from emr_gym.runtime import plugins
+from emr_gym.solvers import Answer, DetailedAnswer, Ranker, Solver, solve
+from emr_gym.solvers.bm25 import BM25
+from emr_gym.text.sentences import as_prose
 
 PASSAGES = 5
-_TERM = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]{{2,}}|\d")
-_STOPWORDS = frozenset(STOPWORDS_EN)
+RANKERS = {"bm25": BM25}
 
 
 class Retriever:
-    """The reader gets the best `passages` items by BM25, in stream order, as prose. So any budget costs it the same."""
+    """A solver whose reader gets only the ranker's best `passages` items, in stream order, as prose.
 
-    def __init__(self, reader: Solver, passages: int = PASSAGES) -> None:
+    So an answer costs the same at any budget.
+    """
+
+    def __init__(self, reader: Solver, passages: int = PASSAGES, ranker: str | Ranker = "bm25") -> None:
         check_count("passages", passages)
-        self.reader, self.passages = reader, passages
+        self.reader, self.passages, self.ranker = reader, passages, _load_ranker(ranker)
         self.slow = getattr(reader, "slow", True)
         self.batch_size = getattr(reader, "batch_size", None)
-        self.name = f"bm25-top{passages}+{getattr(reader, 'name', type(reader).__name__)}"
-        if key := getattr(reader, "cache_key", None):
-            self.cache_key = f"bm25-top{passages}/{key}"
+        # A subclass may retrieve in any way, so it shares neither the name nor the stored answers.
+        plain = type(self) is Retriever
+        way = getattr(self.ranker, "name", type(self.ranker).__name__) if plain else type(self).__name__
+        self.name = f"{way}-top{passages}+{getattr(reader, 'name', type(reader).__name__)}"
+        keys = getattr(self.ranker, "cache_key", None), getattr(reader, "cache_key", None)
+        if plain and all(keys):
+            self.cache_key = f"{keys[0]}-top{passages}/{keys[1]}"
 
     def retrieve(self, question: str, memory: Sequence[str]) -> list[int]:
-        """The slots that the reader gets."""
-        return sorted(rank(question, memory)[0][: self.passages].tolist())
+        """The slots that the reader gets. Of equals, the oldest."""
+        scores = np.asarray(self.ranker.rank(question, memory) if memory else [], float)
+        if scores.shape != (len(memory),) or np.isnan(scores).any():
+            raise DataError(f"A ranker must give each of the {len(memory)} items one number, and no NaN.")
+        return sorted(np.argsort(-scores, kind="stable")[: self.passages].tolist())
 
     def answer(self, questions: Sequence[str], memories: Sequence[Sequence[str]]) -> list[Answer]:
         found = list(map(self.retrieve, questions, memories))
         passages = [[as_prose(memory[slot]) for slot in slots] for memory, slots in zip(memories, found, strict=True)]
         return [
-            answer if answer.slot is None else answer._replace(slot=slots[answer.slot])
+            DetailedAnswer.of(answer, slot=None if answer.slot is None else slots[answer.slot], read=slots)
             for answer, slots in zip(solve(self.reader, questions, passages), found, strict=True)
         ]
 
 
-def rank(question: str, memory: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """The slots from best to worst, of equals the oldest first, and the score of each slot."""
-    index, terms = _index(tuple(map(as_prose, memory))), terms_of(question)
-    scores = index.get_scores(terms) if index and terms else np.zeros(len(memory))
-    return np.argsort(-scores, kind="stable"), scores
-
-
-@lru_cache(maxsize=8)
-def _index(passages: tuple[str, ...]) -> Any:
-    """A memory is usually asked many questions in a row."""
-    if not any(corpus := list(map(terms_of, passages))):
-        return None
-    index = bm25s.BM25()
-    index.index(corpus, show_progress=False)
-    return index
-
-
-@lru_cache(maxsize=2**14)
-def terms_of(text: str) -> list[str]:
-    words = [word for word in _TERM.findall(text.lower()) if word not in _STOPWORDS]
-    return list(Stemmer("english").stemWords(words))
+def _load_ranker(given: Any) -> Ranker:
+    if isinstance(given, str) and not plugins.is_reference(given):
+        check_choice("ranker", given, RANKERS)
+        given = RANKERS[given]
+    ranker: Ranker = plugins.instance_with(
+        "rank", plugins.resolve(given) if isinstance(given, str) else given, "ranker"
+    )
+    return ranker

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from emr_gym.data.frames import MultipleChoice
 from emr_gym.remote.chat_api import ChatModel, Reply
-from emr_gym.solvers import Answer, FaultyAnswer
+from emr_gym.solvers import Answer, DetailedAnswer
 
 ANSWER_TOKENS = 64
 _PROMPT = (
@@ -15,7 +15,7 @@ _PROMPT = (
 
 
 class ServedSolver(ChatModel):
-    """A reply that is refused, empty or cut off is marked as it stands. It warns, and benchmarks count them."""
+    """A solver on a server. A reply that is refused, empty or cut off is marked as it stands, and counted."""
 
     slow = True
 
@@ -34,9 +34,7 @@ class ServedSolver(ChatModel):
         if reply.fault is None:
             return Answer(reply.text)
         warnings.warn(f"Some replies of {self.name} are {reply.fault}, and are marked as they stand.", stacklevel=1)
-        answer = FaultyAnswer(reply.text, -1.0)
-        answer.fault = reply.fault
-        return answer
+        return DetailedAnswer.of(Answer(reply.text, -1.0), fault=reply.fault)
 
 
 def _with_options(question: str) -> str:

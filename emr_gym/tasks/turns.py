@@ -10,7 +10,7 @@ from emr_gym.text.words import into_items, split_words
 
 @dataclass
 class Turns:
-    """A long turn is split, so that the budget stays fair.
+    """The items of a conversation. A long turn is split, so that the budget stays fair.
 
     Each item begins with its turn's time and speaker. If they are `whole`, it is as written, and those ride along.
     """

@@ -18,7 +18,7 @@ _BLOCK = 10_000  # The most characters that are split at once, so that an endles
 
 
 class Turn(str):
-    """What was said. Its speaker and time ride along, at no cost."""
+    """An item that someone said. Its speaker and time ride along, at no cost."""
 
     speaker: str
     time: str

@@ -13,8 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from emr_gym import EmrGymError, Turn, load_encoder, load_task, make_setup
-from emr_gym.core.features import BUDGET_FEATURES, page_features, prose_features
-from emr_gym.core.prose import ProseSketch
+from emr_gym.features.reading import Reading, features_of
+from emr_gym.features.sets import PROSE
 from emr_gym.tasks import fairytaleqa
 from emr_gym.text.sentences import count_words, into_parts, into_sentences
 
@@ -74,8 +74,8 @@ def test_the_encoder_reads_the_whole_item():
 
 
 def test_features_by_hand():
-    counts = np.rint(100 * (10 ** prose_features(["Did you meet Ada?", "I met Ada, in 1999."], [0]) - 1)) / 100
-    first, second = (dict(zip(BUDGET_FEATURES, row, strict=True)) for row in counts)
+    counts = np.rint(100 * (10 ** features_of(PROSE, ["Did you meet Ada?", "I met Ada, in 1999."], [0]) - 1)) / 100
+    first, second = (dict(zip(PROSE.columns, row, strict=True)) for row in counts)
     assert [first[name] for name in ("words", "new_names", "inner_names", "second_person", "questions")] == [
         4,
         2,
@@ -94,9 +94,9 @@ def test_features_by_hand():
 
 @given(st.lists(st.text("Aa b?.1", max_size=9), min_size=1, max_size=8))
 def test_features_do_not_depend_on_how_the_items_arrive(items):
-    sketch = ProseSketch()
-    one_by_one = [page_features([item], at, at, sketch) for at, item in enumerate(items)]
-    np.testing.assert_array_equal(np.concatenate(one_by_one), prose_features(items, [0]))
+    reading = Reading(PROSE)
+    one_by_one = [reading.describe([item]) for item in items]
+    np.testing.assert_array_equal(np.concatenate(one_by_one), features_of(PROSE, items, [0]))
 
 
 def test_keep_labels_need_no_questions(tmp_path):

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from toys import task_of
 
 from emr_agents import benchmark, make_policy
+from emr_agents.policies.heap import ScoredMemory
 from emr_gym import EmrGymError, Question, Stream, StreamingQAEnv, StreamingQAVectorEnv
-from emr_gym.core.heap import ScoredMemory
 
 COSTS = st.lists(st.integers(0, 9), min_size=1, max_size=14)
 SIZES = {"budget": st.integers(1, 16), "slots": st.integers(1, 6)}

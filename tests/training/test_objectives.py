@@ -3,10 +3,10 @@ import math
 import pytest
 import torch
 
+from emr_agents.hyperparameters import Hyperparameters
 from emr_agents.networks import Architecture, EMRNetwork
 from emr_agents.training.a3c import Actor, advantages, discounted, policy_gradient, within_groups
 from emr_agents.training.distributed import combine_gradients
-from emr_agents.training.hyperparameters import Hyperparameters
 from emr_gym import make_vector
 
 

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from emr_agents.evaluation.entrants import entrants_of
-from emr_agents.evaluation.heats import Heat, run_heats
+from emr_agents.evaluation.methods import methods_of
 from emr_agents.evaluation.questions import fingerprint, select
 from emr_agents.evaluation.rows import Row
+from emr_agents.evaluation.shards import fill_rows, plan_rows
 from emr_agents.parallel import Workers
 from emr_gym import Task, make_setup
 from emr_gym.errors import ArgumentError, check_count
@@ -58,20 +58,18 @@ def benchmark(
         raise ArgumentError("A grader shapes the reward in training. Leave it out of a benchmark.")
     for path in filter(None, (json_path, questions_path)):
         check_writable(Path(path))
-    workers, entrants = Workers(jobs, cluster), entrants_of(policies or DEFAULT_POLICIES)
+    workers, methods = Workers(jobs, cluster), methods_of(policies or DEFAULT_POLICIES)
     arguments = {"split": "report"} | arguments
     memory_sizes, budgets = (
-        given or ([] if arguments.get(name) else sorted({size for each in entrants for size in each.sizes(name)}))
+        given or ([] if arguments.get(name) else sorted({size for each in methods for size in each.sizes(name)}))
         for name, given in {"memory_size": memory_sizes, "budget": budgets}.items()
     )
     setups = [make_setup(env, **arguments | {"budget": each}) for each in dict.fromkeys(budgets)]
     setups = setups or [make_setup(env, **arguments)]
-    # All policies are made before any is run, so that a wrong name fails at once.
-    heats = [
-        Heat(setup.only(select(setup.task, limit, seed, max_streams)), entrants, memory_sizes, seed) for setup in setups
-    ]
-    run_heats(heats, workers, traces=bool(questions_path), progress=progress)
-    setup, rows, floor = heats[0].setup, [row for heat in heats for row in heat.rows], heats[0].floor
+    setups = [setup.only(select(setup.task, limit, seed, max_streams)) for setup in setups]
+    plans = [(setup, *plan_rows(setup, methods, memory_sizes, seed)) for setup in setups]
+    fill_rows(plans, workers, seed, bool(questions_path), progress)
+    setup, rows, floor = setups[0], [row for _, rows, _ in plans for row in rows[:-1]], plans[0][1][-1]
 
     task = setup.task
     metric = "evidence" if setup.solver is None else task.metric

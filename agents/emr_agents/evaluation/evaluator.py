@@ -1,26 +1,33 @@
 """A fixed set of questions, and what a policy scores on each."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
-from emr_agents.evaluation.marking import Result, mark, one_for_each_question, texts
-from emr_agents.evaluation.playing import Kept, Losses, play, play_scorer
+from emr_agents.evaluation.marking import Result, Snapshot, mark, one_for_each_question, texts
 from emr_agents.evaluation.questions import fingerprint, select
-from emr_agents.policies.catalog import ALL, fit_policy
-from emr_agents.policies.rules.rule import DrawsError, RulePolicy
-from emr_gym import Solver, StreamingQAVectorEnv, make_vector
+from emr_agents.policies.base import Policy
+from emr_agents.policies.catalog import ALL, as_policy, fit_policy
+from emr_agents.policies.player import Eviction, Player
+from emr_gym import Asked, Solver, StreamingQAVectorEnv, make_vector
+from emr_gym.data.proofs import needed_by
 from emr_gym.envs.setup import Setup
+from emr_gym.errors import ArgumentError
 from emr_gym.runtime.progress import progress_bar
 
 _LANES = 32
 
 
-class KeepsAll:
-    labels, scorer = "keeps the whole stream", None
+class KeepsAll(Policy):
+    """The row `all`, which is never played: it evicts nothing."""
+
+    labels = "keeps the whole stream"
+
+    def act(self, *_: Any) -> NoReturn:
+        raise ArgumentError("No memory can keep all of a stream. Use another policy.")
 
 
 class Evaluator:
@@ -59,53 +66,77 @@ class Evaluator:
             **({"budget": self.setup.budget, "cost": self.setup.cost} if self.setup.budget else {}),
         )
 
-    def prepare(self, given: Any, memory_size: int) -> tuple[Any, StreamingQAVectorEnv]:
-        """The policy, and environments that show it what it was trained on."""
-        settings = self.setup.settings
-        if given == ALL:
-            return KeepsAll(), self.envs(memory_size, settings.observation)
+    def prepare(self, given: Any, memory_size: int) -> tuple[Policy, StreamingQAVectorEnv]:
+        """The policy, and environments that give it what it needs."""
+        settings, given = self.setup.settings, KeepsAll() if given == ALL else given
         return fit_policy(given, partial(self.envs, memory_size), settings.observation, self.seed, settings.device)
 
-    def play(
-        self, policy: Any, envs: StreamingQAVectorEnv, label: str = "", losses: Losses | None = None
-    ) -> list[Kept]:
+    def play(self, policy: Any, envs: StreamingQAVectorEnv, label: str = "") -> list[Snapshot]:
         """Runs every stream once."""
-        if isinstance(policy, KeepsAll) or getattr(policy, "scorer", None) is not None:
-            return play_scorer(policy.scorer, envs.setup, label, self._progress, losses)
-        if isinstance(policy, RulePolicy) and envs.num_envs > 1:
-            # A rule's draws must not depend on which streams share its batch, so one that draws plays each alone.
-            with suppress(DrawsError):
-                return play(policy.without_draws(), envs, self.seed, label, self._progress, self._first, losses)
-            if losses:
-                losses.clear()
+        return self.snapshots(self.evictions(as_policy(policy), envs, label), envs)
+
+    def evictions(self, policy: Policy, envs: StreamingQAVectorEnv, label: str = "") -> list[list[Eviction]]:
+        logs: list[list[Eviction]] = [[] for _ in range(len(self.task.streams))]
+        if isinstance(policy, KeepsAll):
+            return logs
+        if policy.random and envs.num_envs > 1:  # Its draws must not depend on which streams share its batch.
             envs = self.envs(envs.memory_size, envs.setup.settings.observation, lanes=1)
             policy = policy.on(envs)
-        return play(policy, envs, self.seed, label, self._progress, self._first, losses)
+        with progress_bar(len(logs), f"{label} reads", "stream", self._progress) as bar:
+            for stream, log in Player(policy, envs).play(len(logs), self.seed, self._first):
+                logs[stream] = log
+                bar.update()
+        return logs
 
-    def mark(self, memories: Sequence[Kept], label: str = "") -> list[Result]:
+    @staticmethod
+    def snapshots(evictions: Sequence[Sequence[Eviction]], envs: StreamingQAVectorEnv) -> list[Snapshot]:
+        """Each question, with the items that had arrived and not gone when it was asked."""
+        found = []
+        for stream, log in enumerate(evictions):
+            memory, waiting, placed = dict[int, None](), deque(log), 0
+            for round in envs.setup.episodes[stream].rounds:
+                memory |= dict.fromkeys(range(placed, placed := round.after))
+                while waiting and waiting[0].incoming < placed:
+                    del memory[waiting.popleft().gone]
+                scored = zip(round.questions, round.evidence(kept := list(memory)), strict=True)
+                found += [Snapshot(stream, Asked(question, kept, score, score, None)) for question, score in scored]
+        return found
+
+    @staticmethod
+    def trace(results: list[Result], evictions: Sequence[Sequence[Eviction]] | None, envs: Any) -> None:
+        """Adds what each memory cost and, given the `evictions`, the step at which each needed item went."""
+        steps = [{each.gone: step for step, each in enumerate(log)} for log in evictions or ()]
+        for result in results:
+            if envs.budget is not None:
+                result.cost = float(envs.setup.episodes[result.stream].costs[list(result.kept)].sum())
+            if evictions is not None:
+                lost = sorted(set(needed_by(result.question)).difference(result.kept))
+                result.lost_at = {item: steps[result.stream][item] for item in lost}
+
+    def mark(self, memories: Sequence[Snapshot], label: str = "") -> list[Result]:
         """One result for each question, in order of id."""
         with progress_bar(len(memories), f"{label} answers", "question", self._progress) as bar:
             return one_for_each_question(self.mark_each(memories, bar.update))
 
-    def mark_each(self, memories: Sequence[Kept], tick: Callable[[int], object] | None = None) -> list[Result]:
+    def mark_each(self, memories: Sequence[Snapshot], tick: Callable[[int], object] | None = None) -> list[Result]:
         # A batch is the step of the progress bar, and what an interruption loses.
         size = 8 if self.setup.is_slow and self.setup.settings.device == "cpu" else 32
         size = getattr(self.setup.solver, "batch_size", None) or size
-        retriever = self.setup.solver if hasattr(self.setup.solver, "retrieve") else None
+        retrieve = getattr(self.setup.solver, "retrieve", None)
         results: list[Result] = []
         for start in range(0, len(memories), size):
-            results += mark(self.task, self._solver, memories[start : start + size], retriever)
+            results += mark(self.task, self._solver, memories[start : start + size], retrieve)
             if tick:
                 tick(len(results) - start)
         return results
 
-    def floor(self, memories: Sequence[Kept]) -> list[Result]:
+    def floor(self, memories: Sequence[Snapshot]) -> list[Result]:
         """The same questions, asked of an empty memory."""
         return self.mark(self.emptied(memories), "floor")
 
     @staticmethod
-    def emptied(memories: Sequence[Kept]) -> list[Kept]:
-        return [Kept(stream, asked._replace(kept=(), evidence=0.0)) for stream, asked in memories]
+    def emptied(memories: Sequence[Snapshot]) -> list[Snapshot]:
+        return [Snapshot(stream, asked._replace(kept=(), evidence=0.0)) for stream, asked in memories]
 
     def score(self, policy: Any) -> float:
         """The mean of what the environment pays for a question."""
@@ -117,12 +148,5 @@ class Evaluator:
     def fingerprint(self) -> str:
         return fingerprint(self.task)
 
-    def costs(self, memories: Sequence[Kept], envs: StreamingQAVectorEnv) -> list[float]:
-        """What each memory costs, if there is a budget."""
-        if envs.budget is None:
-            return []
-        costs: dict[int, Any] = {at: envs.setup.episodes[at].costs for at in {kept.stream for kept in memories}}
-        return [float(costs[stream][list(asked.kept)].sum()) for stream, asked in memories]
-
-    def texts(self, memories: Sequence[Kept]) -> list[list[str]]:
+    def texts(self, memories: Sequence[Snapshot]) -> list[list[str]]:
         return texts(self.task, memories)

@@ -2,14 +2,20 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
-from emr_agents.evaluation.playing import Kept
-from emr_gym import Question, Solver, Task
-from emr_gym.core.evidence import Round
-from emr_gym.solvers import solve
+from emr_gym import Asked, Question, Solver, Task
+from emr_gym.data.proofs import is_proved
+from emr_gym.solvers import DetailedAnswer, solve
 
 PASS_MARK = 0.5
+
+
+class Snapshot(NamedTuple):
+    """A question with the memory that a policy left for it."""
+
+    stream: int
+    asked: Asked
 
 
 @dataclass
@@ -20,6 +26,7 @@ class Result:
         read: The positions that the reader was given, if the solver retrieves.
         fault: Why the answer may be none: "refused", "empty" or "cut off".
         lost_at: The step at which each needed item went, if that was traced.
+        cost: Of the kept items, under a budget.
     """
 
     question: Question
@@ -31,6 +38,7 @@ class Result:
     read: Sequence[int] | None = None
     fault: str | None = None
     lost_at: dict[int, int] = field(default_factory=dict)
+    cost: float = 0.0
 
     def stage(self, metric: str) -> str:
         """Whether it is right, by half the marks or more, and else where it was lost."""
@@ -41,28 +49,25 @@ class Result:
         return "misread" if self.metrics.get("retrieved", 1) else "not retrieved"
 
 
-def texts(task: Task, memories: Sequence[Kept]) -> list[list[str]]:
+def texts(task: Task, memories: Sequence[Snapshot]) -> list[list[str]]:
     items = {stream: task.streams[stream].items for stream in {kept.stream for kept in memories}}
     return [[items[stream][position] for position in asked.kept] for stream, asked in memories]
 
 
-def mark(task: Task, solver: Solver | None, memories: Sequence[Kept], retriever: Any = None) -> Iterator[Result]:
-    """One call of the solver answers them all. With its `retriever`, the results also say what the reader got."""
+def mark(task: Task, solver: Solver | None, memories: Sequence[Snapshot], retrieve: Any = None) -> Iterator[Result]:
+    """One call of the solver answers them all. `retrieve` says what the reader got, where an answer does not."""
     held = [] if solver is None else texts(task, memories)
     answers = [] if solver is None else solve(solver, [kept.asked.question.text for kept in memories], held)
     for number, (stream, (question, kept, evidence, *_)) in enumerate(memories):
         result = Result(question, stream, kept, None, 0.0, {"evidence": evidence} | task.mark_memory(question, kept))
         if answers:
-            answer = answers[number]
-            result.answer, result.confidence, result.fault = (
-                answer.text,
-                answer.confidence,
-                getattr(answer, "fault", None),
-            )
+            answer = DetailedAnswer.of(answers[number])
+            result.answer, result.confidence, result.fault = answer.text, answer.confidence, answer.fault
             result.metrics = task.mark_answer(question, answer.text) | result.metrics
-        if retriever is not None:
-            result.read = [kept[slot] for slot in retriever.retrieve(question.text, held[number])]
-            [result.metrics["retrieved"]] = Round(max(kept, default=0) + 1, [question]).evidence(result.read)
+            slots = retrieve(question.text, held[number]) if answer.read is None and retrieve else answer.read
+            if slots is not None:
+                result.read = [kept[slot] for slot in slots]
+                result.metrics["retrieved"] = float(is_proved(question, result.read))
         yield result
 
 

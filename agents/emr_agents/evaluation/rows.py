@@ -34,13 +34,12 @@ class Run:
     name: str
     policy: Any
     results: list[Result]
-    cost: float | None = None  # Of a question's memory, on average.
     usage: Counter[str] = field(default_factory=Counter)  # What the policy spent on a language model.
 
 
 @dataclass
 class Row:
-    """Its figures are means over its runs. Intervals cover the choice of streams, and of seeds if there are several."""
+    """One method at one size. Its figures are means over its runs, and intervals cover streams and seeds."""
 
     name: str
     memory_size: int
@@ -68,7 +67,9 @@ class Row:
             "policy": self.name,
             "memory_size": self.memory_size,
             "budget": self.budget,
-            "cost": round(fmean(run.cost or 0 for run in self.runs), 1) if self.budget else None,
+            "cost": round(fmean(result.cost for run in self.runs for result in run.results), 1)
+            if self.budget
+            else None,
             **self._brief(),
             "runs": len(self.runs),
             "spread": self._named(self._by_run.mean(1).std(0, ddof=1)) if len(self.runs) > 1 else None,

@@ -22,7 +22,7 @@ class TokenGRU(nn.Module):
 
 
 class DataEncoder(nn.Module):
-    """Projects an item's encoding, or its learned summary of the tokens, together with its features."""
+    """A projection of an item's encoding, or of its learned summary of the tokens, together with its features."""
 
     def __init__(self, item_width: int, vocab_size: int, features: int, width: int) -> None:
         super().__init__()

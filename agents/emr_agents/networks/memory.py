@@ -10,7 +10,7 @@ NEVER = -1e8  # The logit of an action that a network cannot take.
 
 
 class Relational(nn.Module):
-    """Lets the candidates see each other through `body`, then scores each with the three-layer MLP."""
+    """A `body` through which the candidates see each other, and the three-layer MLP that then scores each."""
 
     def __init__(self, body: nn.Module, width: int) -> None:
         super().__init__()
@@ -32,7 +32,7 @@ class BiGRU(nn.Sequential):
 
 
 class GRUBlock(nn.Module):
-    """Multiplies each candidate by the GRU's summary of the older ones, and by that of the newer ones.
+    """A layer that multiplies each candidate by the GRU's summary of the older ones, and by that of the newer ones.
 
     A summary begins as a running mean of the items, so the product tells at once whether one is repeated.
     """

@@ -12,8 +12,9 @@ from emr_agents.networks.data import DataEncoder
 from emr_agents.networks.memory import HEADS, NEVER, BiGRU, Independent, Relational, Transformer
 from emr_agents.networks.salience import Salience
 from emr_agents.networks.value import Critic
-from emr_gym.core.features import BUDGET_FEATURES
+from emr_gym.envs.spaces import feature_set_in
 from emr_gym.errors import ArgumentError, check_choice, check_count
+from emr_gym.features.sets import FeatureSet, find_feature_set
 from emr_gym.runtime import plugins
 
 NETWORKS = ("independent", "bigru", "transformer", "salience")
@@ -22,7 +23,7 @@ Tensors = dict[str, Tensor]
 
 @dataclass(frozen=True)
 class Architecture:
-    """All that is needed to build a network again. The memory size is no part of it.
+    """A network's shape: all that is needed to build it again. The memory size is no part of it.
 
     Attributes:
         vocab_size: 0 for frozen encodings, else the number of token ids.
@@ -30,6 +31,7 @@ class Architecture:
             module that maps (batch, N + 1, width) to the same shape.
         recurrent: Whether the value network has its GRU.
         arguments: Further ones for a network of the user's.
+        feature_set: The name of its features. Before 0.3.0 only their number was stored.
     """
 
     item_width: int
@@ -40,6 +42,7 @@ class Architecture:
     layers: int = 2
     recurrent: bool = False
     arguments: dict[str, Any] = field(default_factory=dict, hash=False)
+    feature_set: str | None = None
 
     def __post_init__(self) -> None:
         if not plugins.is_reference(self.network):
@@ -53,11 +56,12 @@ class Architecture:
     def of(cls, observation_space: Any, **choices: Any) -> "Architecture":
         incoming = observation_space["incoming"]
         vocab_size = int(incoming.high.max()) + 1 if np.issubdtype(incoming.dtype, np.integer) else 0
-        return cls(int(incoming.shape[-1]), int(observation_space["features"].shape[-1]), vocab_size, **choices)
+        widths = int(incoming.shape[-1]), int(observation_space["features"].shape[-1])
+        return cls(*widths, vocab_size, feature_set=feature_set_in(observation_space), **choices)
 
     @property
-    def budgeted(self) -> bool:
-        return self.features == len(BUDGET_FEATURES)
+    def inputs(self) -> FeatureSet:
+        return find_feature_set(self.feature_set, self.features)
 
     def check_takes(self, other: "Architecture") -> None:
         if self._inputs != other._inputs:
@@ -69,20 +73,24 @@ class Architecture:
     @property
     def _inputs(self) -> str:
         items = f"tokens of {self.vocab_size} ids" if self.vocab_size else f"encodings {self.item_width} wide"
-        return f"{items} and {self.features} features"
+        return f"{items} and {self.features} features ({self.inputs.name})"
 
 
 class EMRNetwork(nn.Module):
-    """Gives each candidate a logit for being evicted. No parameter depends on their number."""
+    """The agent's network, which gives each candidate a logit for being evicted.
+
+    No parameter depends on their number.
+    """
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         self.architecture = a = architecture
+        self._budgeted = a.inputs.budgeted
         self.memory: Independent | Relational | Salience
         if a.network != "salience":
             self.data = DataEncoder(a.item_width, a.vocab_size, a.features, a.width)
         if a.network == "salience":
-            self.memory = Salience(a.item_width, a.vocab_size, a.features, a.width, a.layers)
+            self.memory = Salience(a.item_width, a.vocab_size, a.features, a.width, a.layers, a.inputs.budgeted)
         elif a.network == "independent":
             self.memory = Independent(a.width)
         else:
@@ -106,7 +114,7 @@ class EMRNetwork(nn.Module):
         else:
             logits, slots = self.memory(self.data(observation), observation.get("usage"))
             pooled = slots.mean(1)
-        if self.architecture.budgeted:  # An unused slot is no candidate.
+        if self._budgeted:  # An unused slot is no candidate.
             logits = logits.masked_fill(observation["filled"] == 0, NEVER)
         return logits, pooled
 

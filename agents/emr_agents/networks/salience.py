@@ -7,20 +7,22 @@ import torch
 from torch import Tensor, nn
 
 from emr_agents.networks.data import TokenGRU
-from emr_gym.core.features import AGE, BUDGET_FEATURES
+from emr_gym.features.sets import AGE
 
 
 class Salience(nn.Module):
-    """An MLP of `layers` linear layers gives the logarithm of an item's value. Under a budget, its cost divides that.
+    """An MLP of `layers` linear layers for the logarithm of an item's value. Under a budget, its cost divides that.
 
     The encodings' weights begin at 0. While they stay there, the scorer needs no encoder.
     """
 
     shown: Tensor
 
-    def __init__(self, item_width: int, vocab_size: int, features: int, width: int, layers: int) -> None:
+    def __init__(
+        self, item_width: int, vocab_size: int, features: int, width: int, layers: int, budgeted: bool
+    ) -> None:
         super().__init__()
-        self._budgeted = features == len(BUDGET_FEATURES)
+        self._budgeted = budgeted
         widths = [width] * (layers - 1) + [1]
         self.tokens = TokenGRU(vocab_size, width) if vocab_size else nn.Identity()
         self.features = nn.Linear(features, widths[0])

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 
 class Critic(nn.Module):
-    """Values the memory as a whole. Without `recurrent` it has no GRU, and carries no state."""
+    """The value of the memory as a whole. Without `recurrent` it has no GRU, and carries no state."""
 
     def __init__(self, width: int, recurrent: bool) -> None:
         super().__init__()

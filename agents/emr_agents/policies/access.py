@@ -1,5 +1,6 @@
 """What a policy may ask of whichever kind of environment a user holds."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,10 @@ class EnvAccess:
 
     def attribute(self, name: str) -> Any:
         return self._env.get_attr(name)[0] if hasattr(self._env, "get_attr") else getattr(self._env, name)
+
+    @cached_property
+    def feature_set(self) -> str:
+        return str(self.attribute("feature_set").name)
 
     def candidates(self) -> list[list[str]]:
         return list(self._call("candidates"))

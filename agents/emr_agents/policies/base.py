@@ -1,21 +1,46 @@
-"""What every policy has: Stable-Baselines3's `predict`."""
+"""The one interface of a policy."""
 
+import copy
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, Self
 
 import numpy as np
 
+from emr_agents.policies.access import EnvAccess
+
 
 class Policy(ABC):
+    """A way to choose what to evict. It has Stable-Baselines3's `predict`, and declares what it needs.
+
+    Attributes:
+        labels: What it has seen beyond the solver's reward. Reports say so.
+        training: How it was trained, if it was.
+        observation: The kind that it must be shown, "encodings" or "tokens", if it matters.
+        feature_set: The name of the features that it must be shown, if it matters.
+        random: Whether it draws random numbers. Each stream then gets a seed of its own, through `reseed`.
+        scorer: A `Scorer` that chooses as it does, if there is one. It can then be played without stepping.
+        last_scores: The scores behind its last batch of choices, if it evicts the lowest. Replays show them.
+    """
+
     labels: str | None = None
-    """What the policy has seen beyond the solver's reward. Reports say so."""
-
+    training: Mapping[str, Any] = MappingProxyType({})
+    observation: str | None = None
+    feature_set: str | None = None
+    random: bool = False
     scorer: Any = None
-    """A `Scorer` that chooses as the policy does, if there is one. It can then be played without stepping."""
-
     last_scores: np.ndarray | None = None
-    """The scores behind its last batch of choices, if it evicts the lowest. Replays show them."""
+
+    def on(self, env: Any) -> Self:
+        """The same policy for another environment, or for none."""
+        return self
+
+    def check(self, env: Any) -> None:  # noqa: B027
+        """Refuses a batched environment that it cannot act in."""
+
+    def reseed(self, seed: Sequence[int]) -> None:  # noqa: B027
+        """Begins its random numbers anew."""
 
     def predict(
         self,
@@ -40,3 +65,15 @@ class Policy(ABC):
     def probabilities(self, observation: Mapping[str, np.ndarray], state: Any) -> np.ndarray | None:
         """For a batch, how likely each candidate is to be evicted. None for a policy that is always certain."""
         return None
+
+
+class ReadsEnv(Policy):
+    """A policy that asks its environment for more than the observation."""
+
+    def __init__(self, env: Any) -> None:
+        self._env = None if env is None else EnvAccess(env)
+
+    def on(self, env: Any) -> Self:
+        other = copy.copy(self)
+        ReadsEnv.__init__(other, env)
+        return other

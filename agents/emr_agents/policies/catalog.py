@@ -9,17 +9,18 @@ from typing import Any
 import gymnasium as gym
 
 from emr_agents.policies.access import EnvAccess
+from emr_agents.policies.base import Policy
 from emr_agents.policies.files import check_encoder, read_checkpoint
 from emr_agents.policies.peers import PEERS
 from emr_agents.policies.rater import Rater
 from emr_agents.policies.rules import RULES, RulePolicy
-from emr_agents.policies.rules.rule import ReadsEnv
 from emr_agents.policies.salience import SalienceScorer
-from emr_agents.policies.scorers import Scorer, ScorerPolicy
+from emr_agents.policies.scorers import ScorerPolicy
 from emr_agents.policies.sweeps import is_sweep
-from emr_agents.policies.wrapped import NEEDS_WRAPPERS, FlatPolicy, WrappedPolicy, is_normalised
+from emr_agents.policies.wrapped import NEEDS_WRAPPERS, ModelPolicy, is_normalised
 from emr_gym import Task
 from emr_gym.errors import ArgumentError
+from emr_gym.features.sets import check_features
 from emr_gym.runtime import plugins
 
 _NAMED = RULES | PEERS
@@ -55,53 +56,45 @@ def make_policy(policy: Any, env: Any = None, *, seed: int | None = None, device
 
 
 def fit_policy(
-    given: Any, make_envs: Callable[[str], Any], observation: str, seed: int, device: str
-) -> tuple[Any, Any]:
-    """The policy, and batched environments from `make_envs` that show it the observation that it was trained on."""
+    given: Any, make_envs: Callable[..., Any], observation: str, seed: int, device: str, any_features: bool = False
+) -> tuple[Policy, Any]:
+    """A `Policy`, and batched environments from `make_envs` that show it what it declares that it needs.
+
+    `make_envs` takes the kind of observation and, with `any_features`, the name of a feature set.
+    """
     envs = make_envs(observation)
-    policy = make_policy(given, envs, seed=seed, device=device)
-    if is_normalised(policy):
-        raise ArgumentError(f"The model {NEEDS_WRAPPERS}")
-    if isinstance(policy, ReadsEnv | WrappedPolicy):
-        policy = policy.on(envs)
-    elif (
-        policy is given
-        and not hasattr(policy, "policy")
-        and any(map(_is_env, getattr(policy, "__dict__", {}).values()))
-    ):
-        name = type(policy).__name__
+    policy = as_policy(made := make_policy(given, envs, seed=seed, device=device))
+    if made is given and isinstance(policy, ModelPolicy) and _holds_env(made):
+        name = type(made).__name__
         warnings.warn(
             f"This {name} holds an environment that is not the one played here. Pass the class.", stacklevel=2
         )
-    inner = getattr(policy, "policy", policy)  # A model's own policy.
-    if hasattr(getattr(inner, "network", None), "architecture"):
-        from emr_agents.policies.network import NetworkPolicy
-
-        policy = inner if isinstance(inner, NetworkPolicy) else NetworkPolicy(inner.network)
+    if any_features and policy.feature_set not in (None, envs.feature_set.name):
+        envs = make_envs(policy.observation or observation, policy.feature_set)
+    elif policy.observation not in (None, observation):
         envs = make_envs(policy.observation)
-        policy.check_fits(envs.single_observation_space)
-        return policy, envs
-    shown, taken = envs.single_observation_space, getattr(policy, "observation_space", None)
-    if isinstance(policy, WrappedPolicy):
-        shown, taken = policy.wrapped_spaces
-    elif isinstance(taken, gym.spaces.Box):
-        policy, shown = FlatPolicy(policy), gym.spaces.flatten_space(shown)
-    if taken not in (None, shown):
-        raise ArgumentError(
-            f"The policy {given} is tied to another memory size, encoder or task, or to wrappers. "
-            "Use the ones it was made for; for wrappers, through WrappedPolicy."
-        )
+    policy = policy.on(envs)
+    policy.check(envs)
+    check_features(policy.feature_set, envs.feature_set.name)
     return policy, envs
 
 
-def find_scorer(policy: Any, task: Task) -> Scorer | None:
-    """The policy as a scorer, if it is one. Unlike `make_policy`, this needs no environment and so no encoder."""
-    if isinstance(policy, str | Path):
-        policy = _look_up(str(shipped_for(task) if policy == "pretrained" else policy), None, "cpu")
-    if isinstance(policy, type):
-        policy = policy() if hasattr(policy, "score") else None
-    scorer: Scorer | None = policy if hasattr(policy, "score") else getattr(policy, "scorer", None)
-    return scorer
+def as_policy(model: Any) -> Policy:
+    """Whatever `make_policy` returns, behind the one interface."""
+    if is_normalised(model):
+        raise ArgumentError(f"The model {NEEDS_WRAPPERS}")
+    if isinstance(model, Policy):
+        return model
+    inner = getattr(model, "policy", model)  # A model's own policy.
+    if not hasattr(getattr(inner, "network", None), "architecture"):
+        return ModelPolicy(model)
+    from emr_agents.policies.network import NetworkPolicy
+
+    return inner if isinstance(inner, NetworkPolicy) else NetworkPolicy(inner.network)
+
+
+def _holds_env(model: Any) -> bool:
+    return not hasattr(model, "policy") and any(map(_is_env, getattr(model, "__dict__", {}).values()))
 
 
 def _is_env(value: Any) -> bool:
@@ -133,9 +126,7 @@ def _look_up(name: str, env: Any, device: str) -> Any:
         return load_policy(path, device)
     weights, header = read_checkpoint(path)
     if header["architecture"]["network"] == "salience" and not header["architecture"]["vocab_size"]:
-        scorer = SalienceScorer(weights, header["training"])
-        if env is not None:
-            scorer.check_fits(len(EnvAccess(env).attribute("feature_names")))
+        scorer = SalienceScorer(weights, header["training"], header["architecture"].get("feature_set"))
         if env is not None and scorer.reads_encodings:
             check_encoder(header["training"], EnvAccess(env).attribute("encoder_name"))
         return scorer

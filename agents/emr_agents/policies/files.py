@@ -8,7 +8,7 @@ from emr_gym.errors import ArgumentError, MissingDataError
 from emr_gym.files.storage import Arrays, load_arrays
 from emr_gym.remote.hub import is_same_model
 
-VERSION = 1
+VERSION = 2  # Version 1 does not name its feature set.
 BEST, LATEST = "best.safetensors", "latest.safetensors"
 
 

@@ -12,7 +12,7 @@ from emr_agents.policies.salience import SalienceScorer
 
 
 class NetworkPolicy(Policy):
-    """Acts with an `EMRNetwork`, at any memory size.
+    """An `EMRNetwork` as a policy, at any memory size.
 
     EMR-Independent's moving average is the `state`: pass it back in, with `episode_start`.
     """
@@ -22,14 +22,20 @@ class NetworkPolicy(Policy):
         self.training = dict(training or {})
         self.labels = self.training.get("labels")
         self.observation = "tokens" if network.architecture.vocab_size else "encodings"
+        self.feature_set = network.architecture.inputs.name
 
     @property
     def scorer(self) -> SalienceScorer | None:
         if self.network.architecture.network != "salience" or self.observation == "tokens":
             return None
         return SalienceScorer(
-            {name: each.cpu().numpy() for name, each in self.network.state_dict().items()}, self.training
+            {name: each.cpu().numpy() for name, each in self.network.state_dict().items()},
+            self.training,
+            self.feature_set,
         )
+
+    def check(self, env: Any) -> None:
+        self.check_fits(env.single_observation_space)
 
     def check_fits(self, observation_space: Any) -> None:
         self.network.architecture.check_takes(Architecture.of(observation_space))

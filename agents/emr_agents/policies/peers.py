@@ -14,28 +14,36 @@ _MOST_RANKED = 5000
 
 
 class RareWords:
-    """Keeps the items whose words have been seen least, for their cost. BudgetQA only."""
+    """A scorer that keeps the items whose words have been seen least, for their cost. BudgetQA only."""
+
+    batched = True
 
     def score(self, items: Items) -> np.ndarray:
         return np.asarray((10 ** items.feature("rarity") - 1) / np.maximum(items.costs, 1))
 
 
 class Shortest:
-    """Keeps the items that cost least, and so as many as can be."""
+    """A scorer that keeps the items that cost least, and so as many as can be."""
+
+    batched = True
 
     def score(self, items: Items) -> np.ndarray:
         return -items.costs
 
 
 class Longest:
-    """Keeps the items that cost most."""
+    """A scorer that keeps the items that cost most."""
+
+    batched = True
 
     def score(self, items: Items) -> np.ndarray:
         return items.costs
 
 
 class Surprisal:
-    """Keeps the items that GPT-2 expects least, token for token, as Selective Context does."""
+    """A scorer that keeps the items that GPT-2 expects least, token for token, as Selective Context does."""
+
+    batched = True
 
     def __init__(self, model: str = GPT2) -> None:
         self._model = model
@@ -47,7 +55,7 @@ class Surprisal:
 
 
 class TextRank:
-    """Keeps the items most like the others, by sumy's TextRank. For benchmarks only."""
+    """A scorer that keeps the items most like the others, by sumy's TextRank. For benchmarks only."""
 
     labels = "sees the whole stream"
     needs_whole_stream = True
@@ -60,7 +68,7 @@ class TextRank:
 
 @lru_cache(maxsize=64)
 def _text_ranks(texts: tuple[str, ...]) -> list[float]:
-    from emr_gym.solvers.retriever import terms_of
+    from emr_gym.solvers.bm25 import terms_of
 
     dom = extra("sumy.models.dom", "peers", "textrank")
     tokenizer = SimpleNamespace(to_words=terms_of)  # Its own needs a download.

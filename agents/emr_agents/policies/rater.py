@@ -22,7 +22,9 @@ _PROMPT = (
 
 
 class Rater:
-    """Has the model rate `batch` items in a call. An item that it gives no rating gets the middle one, and is counted.
+    """A scorer that has a model rate `batch` items in a call, so that it reads ahead unless that is 1.
+
+    An item that gets no rating gets the middle one, and is counted.
 
     Attributes:
         usage: The calls and tokens that the ratings took, whether they were made now or found stored.
@@ -31,7 +33,7 @@ class Rater:
     def __init__(self, model: str, batch: int = 20, **arguments: Any) -> None:
         check_count("batch", batch, high=1000)
         self._model, self._batch = ChatModel(model, **arguments), batch
-        self.usage = Counter[str]()
+        self.usage, self.batched, self.reads_ahead = Counter[str](), True, batch > 1
 
     def score(self, items: Items) -> np.ndarray:
         lines = [" ".join(as_prose(item).split()) for item in items.text]

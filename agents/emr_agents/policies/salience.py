@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 
 from emr_agents.policies.scorers import Items
-from emr_gym.core.features import BUDGET_FEATURES
-from emr_gym.errors import ArgumentError
+from emr_gym.features.sets import check_features, find_feature_set
 from emr_gym.files.storage import Arrays
 
 
 class SalienceScorer:
-    """The logarithm of an item's value for each unit of its cost. `networks/salience.py` is its twin for training."""
+    """A scorer by the logarithm of an item's value for its cost. `networks/salience.py` is its twin for training."""
 
-    def __init__(self, weights: Arrays, training: Mapping[str, Any]) -> None:
+    batched = True
+
+    def __init__(self, weights: Arrays, training: Mapping[str, Any], feature_set: str | None = None) -> None:
         self.training, self.labels = dict(training), training.get("labels")
         own = {name.removeprefix("memory."): array.astype(float) for name, array in weights.items() if "/" not in name}
         self._features = own["features.weight"].T * own["shown"][:, None], own["features.bias"]
@@ -22,20 +23,15 @@ class SalienceScorer:
         depth = sum(name.startswith("layers.") for name in own) // 2
         self._layers = [(own[f"layers.{n}.weight"].T, own[f"layers.{n}.bias"]) for n in range(depth)]
         self.reads_encodings = bool(self._encodings.any())
-
-    def check_fits(self, features: int) -> None:
-        if features != len(self._features[0]):
-            raise ArgumentError(
-                f"The scorer takes {len(self._features[0])} features, but this environment gives {features}. "
-                "Use the family and kind of task that it was trained on."
-            )
+        known = find_feature_set(feature_set, len(self._features[0]))
+        self.feature_set, self._budgeted = known.name, known.budgeted
 
     def score(self, items: Items) -> np.ndarray:
-        self.check_fits(items.features.shape[1])
+        check_features(self.feature_set, items.feature_set.name)
         value = items.features @ self._features[0] + self._features[1]
         if self.reads_encodings:
             value += items.encodings @ self._encodings
         for weight, bias in self._layers:
             value = np.maximum(value, 0) @ weight + bias
-        per_cost = np.log1p(items.costs) if items.features.shape[1] == len(BUDGET_FEATURES) else 0
+        per_cost = np.log1p(items.costs) if self._budgeted else 0
         return np.asarray(value[:, 0] - per_cost, np.float32)  # Rounded, so that the batch leaves no trace.

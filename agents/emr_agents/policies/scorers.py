@@ -1,56 +1,58 @@
 """A scorer gives each item one score, on arrival, and the lowest is evicted first."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+import warnings
+from collections.abc import Mapping
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from emr_agents.policies.access import EnvAccess
-from emr_agents.policies.rules.rule import Candidates, ReadsEnv
-from emr_gym.core.features import AGE, names_of
-from emr_gym.errors import ArgumentError, check_choice
+from emr_agents.policies.base import ReadsEnv
+from emr_agents.policies.rules.rule import Candidates
+from emr_gym.errors import ArgumentError
+from emr_gym.features.items import Items
+from emr_gym.features.sets import AGE
 
-
-class Items:
-    """Items as they arrive, with a row for each. The arrays and the text are fetched only if they are wanted."""
-
-    def __init__(
-        self,
-        positions: np.ndarray,
-        costs: np.ndarray,
-        text: Callable[[], Sequence[str]],
-        features: Callable[[], np.ndarray],
-        encodings: Callable[[], np.ndarray],
-    ) -> None:
-        self.positions, self.costs = positions, costs
-        self._text, self._features, self._encodings = text, features, encodings
-
-    def __len__(self) -> int:
-        return len(self.positions)
-
-    @cached_property
-    def text(self) -> list[str]:
-        return list(self._text())
-
-    @cached_property
-    def features(self) -> np.ndarray:
-        return self._features()
-
-    @cached_property
-    def encodings(self) -> np.ndarray:
-        return self._encodings()
-
-    def feature(self, name: str) -> np.ndarray:
-        check_choice("feature", name, names := names_of(self.features.shape[1]))
-        return self.features[:, names.index(name)]
+_PROBED_ITEMS = 16
 
 
 class Scorer(Protocol):
+    """A judge of single items.
+
+    It is called with one item at a time, so it sees nothing of a later one. Optional members:
+    `batched = True` lets a call have many, for speed. `reads_ahead = True` admits that those affect each other, and
+    reports then mark it. `needs_whole_stream = True` says the same of all a stream's items.
+    """
+
     def score(self, items: Items) -> ArrayLike:
-        """One number for each item, which must not depend on the others in the call."""
+        """One number for each item, which must not depend on any other item."""
         ...
+
+
+class CheckedScorer:
+    """The one way in which a scorer is called. Its first items are scored both together and alone, as a test."""
+
+    def __init__(self, scorer: Scorer) -> None:
+        self._scorer, self._batched = scorer, reads_ahead(scorer) or getattr(scorer, "batched", False)
+        self._to_probe = 0 if reads_ahead(scorer) else _PROBED_ITEMS
+
+    def __call__(self, items: Items) -> np.ndarray:
+        if self._to_probe > 0 and len(probed := items[:_PROBED_ITEMS]):
+            together = scores_of(self._scorer, probed)
+            if not np.allclose(together, self._alone(probed), rtol=1e-3, atol=2e-3):
+                raise ArgumentError(
+                    f"{type(self._scorer).__name__} gives an item another score among others than alone, so what it "
+                    "keeps would depend on where it is played. To compare items or to draw at random, write a rule."
+                )
+            self._to_probe -= len(probed)
+        return scores_of(self._scorer, items) if self._batched else self._alone(items)
+
+    def _alone(self, items: Items) -> np.ndarray:
+        return np.array([scores_of(self._scorer, items[row : row + 1])[0] for row in range(len(items))])
+
+
+def reads_ahead(scorer: Scorer | None) -> bool:
+    return getattr(scorer, "reads_ahead", False) or getattr(scorer, "needs_whole_stream", False)
 
 
 def scores_of(scorer: Scorer, items: Items) -> np.ndarray:
@@ -67,18 +69,23 @@ def scores_of(scorer: Scorer, items: Items) -> np.ndarray:
     return scores
 
 
-def check_streams(scorer: Scorer) -> None:
+def check_streams(scorer: Scorer | None) -> None:
+    """For players that cannot show a scorer the items to come."""
+    name = type(scorer).__name__
     if getattr(scorer, "needs_whole_stream", False):
-        raise ArgumentError(f"{type(scorer).__name__} needs the whole stream at once. Use it in a benchmark only.")
+        raise ArgumentError(f"{name} needs the whole stream at once. Use it in a benchmark only, or write a rule.")
+    if reads_ahead(scorer):
+        warnings.warn(f"{name} judges items together, so here it may keep others than in a benchmark.", stacklevel=1)
 
 
 class ScorerPolicy(ReadsEnv):
-    """Steps an environment with a scorer. Its state is the scores so far: without that, it scores all anew."""
+    """A scorer with `predict`. Its state is the scores so far: without that, it scores all anew."""
 
     def __init__(self, scorer: Scorer, env: Any = None) -> None:
-        self.scorer, self.labels = scorer, getattr(scorer, "labels", None)
-        self.training: Mapping[str, Any] = getattr(scorer, "training", {})
-        self._env = None if env is None else EnvAccess(env)
+        super().__init__(env)
+        self.scorer, self._scores = scorer, CheckedScorer(scorer)
+        self.labels = getattr(scorer, "labels", None) or ("sees later items" if reads_ahead(scorer) else None)
+        self.training, self.feature_set = getattr(scorer, "training", {}), getattr(scorer, "feature_set", None)
 
     def act(
         self, observation: Mapping[str, np.ndarray], state: Any, starts: np.ndarray, deterministic: bool
@@ -98,8 +105,9 @@ class ScorerPolicy(ReadsEnv):
             lambda: [candidates.text[lane][slot] for lane, slot in zip(*at, strict=True)],
             lambda: features[new],
             lambda: candidates.encodings[at],
+            candidates.feature_set.name,
         )
-        known |= zip([keys[each] for each in new], scores_of(self.scorer, items).tolist(), strict=True)
+        known |= zip([keys[each] for each in new], self._scores(items).tolist(), strict=True)
         scores = np.full(candidates.shape, np.inf)
         scores[lanes, slots] = [known[key] for key in keys]
         self.last_scores = scores

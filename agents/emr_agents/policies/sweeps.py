@@ -16,7 +16,7 @@ SIZES = ("memory_size", "budget")
 
 @dataclass
 class Sweep:
-    """What its runs share, and for each run's folder the values that set it apart."""
+    """A sweep's record: what its runs share, and for each run's folder the values that set it apart."""
 
     shared: dict[str, Any]
     runs: dict[str, dict[str, Any]]

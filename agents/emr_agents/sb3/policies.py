@@ -17,7 +17,7 @@ State = tuple[Tensor, Tensor]
 
 
 class _WholeObservation(BaseFeaturesExtractor):
-    """Hands the observation on as it is: flattening would lose the slots."""
+    """An extractor that hands the observation on as it is: flattening would lose the slots."""
 
     def __init__(self, observation_space: Any) -> None:
         super().__init__(observation_space, features_dim=1)
@@ -45,7 +45,7 @@ class _Latents(nn.Module):
 
 
 class _PerSlot(nn.Module):
-    """What the three policies share. It stands before an SB3 policy among the bases."""
+    """The part that the three policies share. It stands before an SB3 policy among the bases."""
 
     _recurrent = False
     mlp_extractor: Any
@@ -92,15 +92,15 @@ class _PerSlot(nn.Module):
 
 
 class EMRPolicy(_PerSlot, MultiInputActorCriticPolicy):
-    """For PPO and A2C."""
+    """An EMR network as a policy for PPO and A2C."""
 
 
 class MaskableEMRPolicy(_PerSlot, MaskableMultiInputActorCriticPolicy):
-    """For MaskablePPO."""
+    """An EMR network as a policy for MaskablePPO."""
 
 
 class RecurrentEMRPolicy(_PerSlot, RecurrentMultiInputActorCriticPolicy):
-    """For RecurrentPPO, with the paper's GRU in the critic. As in the paper, the actor has no state.
+    """An EMR network as a policy for RecurrentPPO. As in the paper, the critic has a GRU and the actor no state.
 
     The GRU's state travels as the `h` of the critic's LSTM state.
     """

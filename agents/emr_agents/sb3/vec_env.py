@@ -15,7 +15,7 @@ _BATCHED_METHODS = ("action_masks", "candidates", "hindsight", "candidate_costs"
 
 
 class StreamingQAVecEnv(VecEnv):
-    """Steps all environments as one batch. It reports finished episodes as SB3's `Monitor` does."""
+    """A `VecEnv` that steps all environments as one batch. It reports episodes as SB3's `Monitor` does."""
 
     def __init__(self, env: str | Task, num_envs: int, **arguments: Any) -> None:
         self.native = make_vector(env, num_envs, autoreset_mode="SameStep", **arguments)
@@ -81,14 +81,15 @@ class StreamingQAVecEnv(VecEnv):
 
 
 class FloatObservation(VecEnvWrapper):
-    """Every key as a `Box` of floats. `VecNormalize` and `VecFrameStack` refuse the `MultiBinary` of "filled"."""
+    """A wrapper that makes every key a `Box` of floats, as `VecNormalize` and `VecFrameStack` need."""
 
     def __init__(self, venv: VecEnv) -> None:
         inner: Any = venv.observation_space
         bounds = {
             name: (getattr(space, "low", 0), getattr(space, "high", 1), space.shape) for name, space in inner.items()
         }
-        super().__init__(venv, spaces.Dict({name: spaces.Box(*each) for name, each in bounds.items()}))
+        boxes: dict[str, Any] = {name: spaces.Box(*each) for name, each in bounds.items()}
+        super().__init__(venv, spaces.Dict(boxes | {"features": inner["features"]}))
 
     def reset(self) -> Any:
         return _as_floats(self.venv.reset())
@@ -106,7 +107,7 @@ def _as_floats(observation: Any) -> dict[str, np.ndarray]:
 
 
 class SlotUsage(VecEnvWrapper):
-    """Adds EMR-Independent's moving average to the observation, since SB3 carries no state for each slot.
+    """A wrapper that shows EMR-Independent its moving average, since SB3 carries no state for each slot.
 
     The average is of the network's own attention, so call `follow(model)` once the model exists.
     """

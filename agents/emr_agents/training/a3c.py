@@ -7,7 +7,7 @@ same loop with other losses.
 import copy
 from abc import abstractmethod
 from collections.abc import Generator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -16,14 +16,13 @@ from torch import Tensor
 from emr_agents.networks import EMRNetwork, as_tensors
 from emr_agents.networks.network import sample
 from emr_agents.training import distributed
-from emr_agents.training.hyperparameters import FREQUENT_UPDATES
 from emr_agents.training.model import Model
 from emr_agents.training.trainers import Update
-from emr_gym import StreamingQAVectorEnv, Task, make_vector
+from emr_gym import StreamingQAVectorEnv, make_vector
 
 
 class Learner(Model):
-    """Workers update one shared network and optimiser, and none waits for another. A subclass gives the loss."""
+    """A trainer whose workers update one shared network, none waiting for another. A subclass gives the loss."""
 
     def _work(self, worker: int, counts: Tensor, goal: int) -> Generator[Update, None, None]:
         begun = steps = self.num_timesteps
@@ -61,7 +60,7 @@ class Learner(Model):
 
 
 class A3C(Learner):
-    """Worker processes, each with a batch of environments, update one shared model and optimiser.
+    """Asynchronous actor-critic: processes, each with a batch of environments, update one model and optimiser.
 
     None waits for another. With `workers=1` it runs in this process, and a seed repeats exactly.
     With more, start it under `if __name__ == "__main__":`. `Model` lists the arguments.
@@ -69,10 +68,6 @@ class A3C(Learner):
 
     name = "a3c"
     recurrent = grouped = True
-
-    @classmethod
-    def defaults(cls, task: Task, reward: str) -> dict[str, Any]:
-        return {"workers": 2} | (FREQUENT_UPDATES if task.is_video else {})
 
     def play(self, actor: "Actor") -> tuple[Tensor, int, dict[str, float]]:
         settings, network = self.settings, actor.network
@@ -144,7 +139,7 @@ def stack(steps: list[Step]) -> Step:
 
 
 class Actor:
-    """The environments must reset in the step that ends them, so that every step is a real decision."""
+    """A network that plays a batch of environments. They must reset in the step that ends them."""
 
     def __init__(self, network: EMRNetwork, envs: StreamingQAVectorEnv, seed: int, group: int = 1) -> None:
         self.network, self.envs = network, envs

@@ -9,9 +9,9 @@ from scipy.optimize import brentq
 from scipy.special import expit
 from torch import Tensor
 
-from emr_gym.core.episodes import Episode
+from emr_gym import Episode
 from emr_gym.data.proofs import some_proofs
-from emr_gym.solvers.retriever import terms_of
+from emr_gym.solvers.bm25 import terms_of
 
 _SHARES = 0.05, 0.7  # Of a stream, that a budget holds. A scorer trained on all of them serves any budget.
 

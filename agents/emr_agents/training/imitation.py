@@ -1,6 +1,5 @@
 """Imitation of hindsight. It learns from evidence labels, not from the reward, and reports say so."""
 
-from typing import Any
 from weakref import WeakKeyDictionary
 
 import torch
@@ -12,26 +11,20 @@ from emr_agents.networks.salience import Salience
 from emr_agents.training.a3c import Actor, Learner, stack
 from emr_agents.training.distributed import check_finite
 from emr_agents.training.expected_evidence import Needs, draw_budget, expected_evidence
-from emr_gym import Task
-from emr_gym.core.episodes import Episode
+from emr_gym import Episode
 
 _NEEDS: WeakKeyDictionary[Episode, Needs] = WeakKeyDictionary()
 
 
 class Imitation(Learner):
-    """Predicts which candidates a later question needs, on the memories that its own choices lead to.
+    """A trainer that predicts which candidates a later question needs, on the memories that its choices lead to.
 
     A scorer's values do not depend on the memory. So under a budget it raises the `expected_evidence` of whole
     streams, `envs` of them in an update, with no stepping, and each of their items counts as a step.
     """
 
     name = "imitation"
-    reward = "sparse"  # It is never looked at, and costs least.
     learns_from = "trained on hindsight labels"
-
-    @classmethod
-    def defaults(cls, task: Task, reward: str) -> dict[str, Any]:
-        return {"rollout": 4} | ({"learning_rate": 3e-3} if task.budget is None else {"envs": 8, "learning_rate": 3e-2})
 
     def play(self, actor: Actor) -> tuple[Tensor, int, dict[str, float]]:
         if isinstance(actor.network.memory, Salience) and actor.envs.budget is not None:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Generator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -16,8 +16,9 @@ from emr_agents.networks import Architecture, EMRNetwork
 from emr_agents.policies.checkpoints import Checkpoint
 from emr_agents.policies.network import NetworkPolicy
 from emr_agents.training import workers
-from emr_agents.training.trainers import Trainer, Update, choose_settings, labels_seen
-from emr_gym import Task, make_setup
+from emr_agents.training.log import Log, next_folder
+from emr_agents.training.trainers import Trainer, Update, choose_settings, labels_seen, with_defaults
+from emr_gym import Task, load_task, make_setup
 from emr_gym.envs.settings import OBJECT, recordable
 from emr_gym.errors import ArgumentError, check_count
 from emr_gym.remote.hub import check_device
@@ -32,7 +33,7 @@ class Model(Trainer, ABC):
     Args:
         network: "independent", "bigru", "transformer", "salience", or your own as a class or `module:object`.
         env: An environment id, a `Task`, or an environment from `gym.make`. Each worker makes its own batch.
-        env_kwargs: The environment's arguments. The reward is "delta" unless they say otherwise.
+        env_kwargs: The environment's arguments. The score and the reward default to those of `emr train`.
         settings: Any of `Hyperparameters`.
     """
 
@@ -53,7 +54,8 @@ class Model(Trainer, ABC):
         check_device(device)
         check_count("seed", seed, low=0)
         self.env, self.env_kwargs = _recipe(env, env_kwargs or {})
-        self.env_kwargs = {"reward": "delta", "device": device} | self.env_kwargs
+        task = load_task(self.env, **self.env_kwargs | {"grader": None})
+        self.env_kwargs = {"device": device} | with_defaults(type(self), task, self.env_kwargs)
         self.seed, self.device, self.tensorboard_log = seed, device, tensorboard_log
         network = plugins.name_of(network)
         setup = make_setup(self.env, **self.env_kwargs)
@@ -91,8 +93,6 @@ class Model(Trainer, ABC):
         Args:
             callback: An SB3 callback, a function of an `Update` that may return False to stop, or a list of them.
         """
-        from emr_agents.training.callbacks import Observers
-
         check_count("total_timesteps", total_timesteps)
         if reset_num_timesteps:
             self.num_timesteps = 0
@@ -103,12 +103,21 @@ class Model(Trainer, ABC):
         else:
             workers.share(self.network, self.optimizer)
             updates = workers.run(self._work, self.settings.workers, counts.share_memory_(), goal)
-        log, name = tensorboard_log or self.tensorboard_log, tb_log_name or type(self).__name__
-        observers = Observers(self, callback, goal, str(log) if log else None, name, progress_bar, reset_num_timesteps)
-        with closing(updates), observers:
+        root, name = tensorboard_log or self.tensorboard_log, tb_log_name or type(self).__name__
+        folder = next_folder(Path(root), name, reset_num_timesteps) if root else None
+        listed = list(callback) if isinstance(callback, list | tuple) else [] if callback is None else [callback]
+        functions = list(filter(callable, listed))
+        with ExitStack() as stack:
+            stack.enter_context(closing(updates))
+            log = stack.enter_context(closing(Log(folder, name, self.num_timesteps, goal, progress_bar)))
+            if others := [each for each in listed if not callable(each)]:
+                from emr_agents.training.callbacks import SB3Callbacks
+
+                functions.append(stack.enter_context(SB3Callbacks(self, others, goal, log)))
             for update in updates:
                 self.num_timesteps = max(self.num_timesteps, update.steps)
-                if not observers(update._replace(steps=self.num_timesteps)):
+                log.update(update := update._replace(steps=self.num_timesteps))
+                if any(function(update) is False for function in functions):
                     break
         return self
 
@@ -145,7 +154,8 @@ class Model(Trainer, ABC):
         if env is None:
             if training["env"] is None or OBJECT in training["arguments"].values():
                 raise ArgumentError(f"{path} was trained on Python objects that it cannot hold. Pass `env` again.")
-            env, env_kwargs = training["env"], training["arguments"] | {"device": device} | (env_kwargs or {})
+            stored = {"score": "solver", "max_questions": None} | training["arguments"]  # As 0.2.0 left them out.
+            env, env_kwargs = training["env"], stored | {"device": device} | (env_kwargs or {})
         settings = training["hyperparameters"]
         model = cls(checkpoint.architecture.network, env, env_kwargs, seed=training["seed"], device=device, **settings)
         checkpoint.check_fits(model.encoder_name, model.network.architecture)
@@ -170,4 +180,5 @@ def _recipe(env: Any, arguments: dict[str, Any]) -> tuple[str | Task, dict[str, 
             )
         layer = layer.env
     made_with = {k: v for k, v in env.spec.kwargs.items() if k not in ("num_envs", "vectorization_mode", "render_mode")}
-    return env.spec.id, {"reward": env.unwrapped.setup.settings.reward} | made_with | limit | arguments
+    paid = {name: getattr(env.unwrapped.setup.settings, name) for name in ("score", "reward", "max_questions")}
+    return env.spec.id, paid | made_with | limit | arguments

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
+from emr_agents.defaults import defaults
 from emr_agents.policies.checkpoints import Checkpoint
-from emr_agents.training.trainers import find_trainer
+from emr_agents.training.trainers import choose_plan, find_trainer, with_defaults
 from emr_gym import Task, load_task
 from emr_gym.envs.settings import OBJECT, recordable
 from emr_gym.errors import ArgumentError, check_count
-from emr_gym.solvers import is_slow
 
 # These say where the data lies and how the work is spread, not what is learned.
 MAY_CHANGE = ("data_dir", "download", "workers")
@@ -16,7 +16,7 @@ MAY_CHANGE = ("data_dir", "download", "workers")
 
 @dataclass(frozen=True)
 class Plan:
-    """None is a choice that the user left open."""
+    """The choices of a run. None is one that the user left open."""
 
     algo: str | None
     network: str | None
@@ -35,16 +35,9 @@ class Plan:
 
 
 def new_plan(env: str | Task, asked: Plan, init: Checkpoint | None) -> Plan:
-    """A transformer reader takes as long as thousands of steps, so by default it is left out of training."""
-    algo, arguments, settings = asked.algo or "ppo", dict(asked.arguments), dict(asked.hyperparameters)
-    task = load_task(env, **arguments | {"grader": None})
-    slow = is_slow(task.solver if arguments.get("solver") is None else arguments["solver"], task.slow_solver)
-    cheap = arguments.get("grader") is not None or (slow and arguments.get("solver") is None)
-    arguments.setdefault("score", "evidence" if cheap else "solver")
-    pays_reader = slow and arguments["score"] == "solver"
-    arguments.setdefault("reward", find_trainer(algo).reward or ("sparse" if pays_reader else "delta"))
-    if pays_reader:
-        arguments.setdefault("max_questions", 4)
+    algo, settings = asked.algo or defaults()["algo"], dict(asked.hyperparameters)
+    task = load_task(env, **asked.arguments | {"grader": None})
+    arguments = with_defaults(algo, task, asked.arguments)
     network = asked.network
     if init:
         shape = init.architecture
@@ -54,17 +47,10 @@ def new_plan(env: str | Task, asked: Plan, init: Checkpoint | None) -> Plan:
         _refuse_changes({n: v for n, v in settings.items() if n in shape.arguments}, shape.arguments, "The checkpoint")
         settings |= shape.arguments
         arguments.setdefault("observation", "tokens" if shape.vocab_size else "encodings")
-    steps = asked.steps or (200_000 if pays_reader or task.is_video else 500_000 if task.budget else 2_000_000)
+    values = choose_plan(algo, task, network, arguments)
+    steps = asked.steps or values["steps"]
     validations = asked.validations or min(10, -(-steps // 50_000))
-    return Plan(
-        algo,
-        network or ("salience" if task.budget else "transformer"),
-        steps,
-        asked.seed or 0,
-        validations,
-        settings,
-        arguments,
-    )
+    return Plan(algo, values["network"], steps, asked.seed or 0, validations, settings, arguments)
 
 
 def resumed_plan(env: str | Task, asked: Plan, latest: Checkpoint) -> Plan:

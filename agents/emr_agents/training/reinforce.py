@@ -1,27 +1,19 @@
 """REINFORCE (Williams 1992): a policy gradient with no critic."""
 
-from typing import Any
-
 import torch
 from torch import Tensor
 
 from emr_agents.training.a3c import Actor, Learner, discounted, policy_gradient, stack, within_groups
-from emr_agents.training.hyperparameters import FREQUENT_UPDATES
-from emr_gym import Task
 
 
 class Reinforce(Learner):
-    """Credits an action with the rest of its episode's rewards or, if `immediate`, with its own step's.
+    """A trainer that credits an action with the rest of its episode's rewards or, if `immediate`, with its step's.
 
     The immediate form is the paper's for video, and the default under the "delta" reward.
     """
 
     name = "reinforce"
     grouped = True
-
-    @classmethod
-    def defaults(cls, task: Task, reward: str) -> dict[str, Any]:
-        return {"immediate": reward == "delta"} | (FREQUENT_UPDATES if task.is_video else {})
 
     def play(self, actor: Actor) -> tuple[Tensor, int, dict[str, float]]:
         logits, actions, credit = self._steps(actor) if self.settings.immediate else self._episodes(actor)

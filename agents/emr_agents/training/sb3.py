@@ -11,7 +11,6 @@ from stable_baselines3.common.logger import Logger
 from emr_agents.sb3.policies import EMRPolicy, MaskableEMRPolicy, RecurrentEMRPolicy
 from emr_agents.sb3.vec_env import SlotUsage, StreamingQAVecEnv
 from emr_agents.training import distributed
-from emr_agents.training.hyperparameters import FREQUENT_UPDATES
 from emr_agents.training.trainers import Callback, Trainer, Update, choose_settings
 from emr_gym import Task, load_task
 from emr_gym.errors import ArgumentError
@@ -98,34 +97,26 @@ class SB3Trainer(Trainer):
 
 
 class PPOTrainer(SB3Trainer):
-    algo = "ppo"
+    name = "ppo"
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(self.algo, *args, **kwargs)
-
-    @classmethod
-    def defaults(cls, task: Task, reward: str) -> dict[str, Any]:
-        return {"rollout": 64}
+        super().__init__(self.name, *args, **kwargs)
 
 
 class MaskablePPOTrainer(PPOTrainer):
-    algo = "maskable-ppo"
+    name = "maskable-ppo"
 
 
 class RecurrentPPOTrainer(PPOTrainer):
-    algo = "recurrent-ppo"
+    name = "recurrent-ppo"
 
 
 class A2CTrainer(PPOTrainer):
-    algo = "a2c"
-
-    @classmethod
-    def defaults(cls, task: Task, reward: str) -> dict[str, Any]:
-        return FREQUENT_UPDATES if task.is_video else {}
+    name = "a2c"
 
 
 class _Reporter(BaseCallback):
-    """Reports after each update, which is before the next rollout or at the end."""
+    """A callback that reports after each update, which is before the next rollout or at the end."""
 
     def __init__(self, trainer: SB3Trainer, callback: Callback) -> None:
         super().__init__()

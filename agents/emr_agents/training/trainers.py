@@ -1,12 +1,16 @@
 """What a run asks of a trainer, and the trainers by name."""
 
+import inspect
+import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-from emr_agents.training.hyperparameters import Hyperparameters, fill_in
+from emr_agents.defaults import defaults, kind_of
+from emr_agents.hyperparameters import NAMES, Hyperparameters
 from emr_gym import Task
 from emr_gym.errors import ArgumentError, check_choice
 from emr_gym.runtime import plugins
+from emr_gym.solvers import is_slow
 
 if TYPE_CHECKING:
     from torch.optim import Optimizer
@@ -26,7 +30,7 @@ ALGORITHMS = tuple(_BUILT_IN)
 
 
 class Update(NamedTuple):
-    """What a trainer reports after an update."""
+    """A trainer's report of an update."""
 
     steps: int
     returns: list[float]
@@ -37,7 +41,7 @@ Callback = Callable[[Update], bool | None]
 
 
 class Trainer:
-    """It is made as `cls(network, env, env_kwargs, seed=, device=, **hyperparameters)`.
+    """An algorithm, as a run sees it. It is made as `cls(network, env, env_kwargs, seed=, device=, **hyperparameters)`.
 
     Attributes:
         reward: The one that it trains on unless told, or None for whichever suits the solver.
@@ -56,7 +60,7 @@ class Trainer:
 
     @classmethod
     def defaults(cls, task: Task, reward: str) -> dict[str, Any]:
-        """The hyperparameters in which it differs from the others."""
+        """The hyperparameters in which it differs from the table of defaults."""
         return {}
 
     def learn(self, total_timesteps: int, callback: Callback, reset_num_timesteps: bool) -> object:
@@ -74,12 +78,46 @@ def find_trainer(algo: str | type[Trainer]) -> type[Trainer]:
     return found
 
 
+def choose_plan(
+    algo: str | type[Trainer], task: Task, network: str | None, arguments: dict[str, Any]
+) -> dict[str, Any]:
+    """The table's values for an environment with these arguments. A trainer of the user's gets those of its base."""
+    trainer, solver = find_trainer(algo), arguments.get("solver")
+    return defaults(
+        algo=next((base.name for base in trainer.mro() if getattr(base, "name", None) in ALGORITHMS), "own"),  # type: ignore[attr-defined]
+        kind=kind_of(task),
+        grouped=trainer.grouped,
+        slow=is_slow(task.solver if solver is None else solver, task.slow_solver),
+        chosen=solver is not None,
+        graded=arguments.get("grader") is not None,
+        network=network,
+        score=arguments.get("score"),
+        reward=arguments.get("reward") or trainer.reward,
+    )
+
+
+def with_defaults(algo: str | type[Trainer], task: Task, arguments: dict[str, Any]) -> dict[str, Any]:
+    """The environment's arguments for training."""
+    values = choose_plan(algo, task, None, arguments)
+    return {name: values[name] for name in ("score", "reward", "max_questions") if name in values} | arguments
+
+
 def choose_settings(
     algo: str | type[Trainer], network: str, task: Task, reward: str, given: dict[str, Any]
 ) -> Hyperparameters:
-    """The defaults for an algorithm, network, task and reward, under whatever the user has `given`."""
-    trainer = find_trainer(algo)
-    return fill_in(given, trainer.defaults(task, reward), network, task, reward, trainer.grouped)
+    """The user's choices, then those of a trainer of theirs, then the table's."""
+    own = list(inspect.signature(plugins.resolve(network)).parameters)[2:] if plugins.is_reference(network) else []
+    for name in given:
+        check_choice("hyperparameter", name, [*NAMES, *own])
+    network_args = given.get("network_args", {}) | {name: given[name] for name in given if name not in NAMES}
+    for name in network_args:
+        check_choice("argument of the network", name, own)
+    values = choose_plan(algo, task, network, {"reward": reward}) | find_trainer(algo).defaults(task, reward)
+    values |= {name: given[name] for name in given if name in NAMES} | {"network_args": network_args}
+    if "group" in values and "group" not in given:
+        envs = Hyperparameters.among(values | {"group": 1}).envs
+        values["group"] = math.gcd(envs, values["group"])
+    return Hyperparameters.among(values)
 
 
 def labels_seen(algo: str | type[Trainer], score: str) -> str | None:

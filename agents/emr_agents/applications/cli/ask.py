@@ -11,8 +11,8 @@ from emr_agents.applications.cli.options import add_models, command, count, give
 from emr_agents.applications.online import OnlineMemory
 from emr_agents.policies.catalog import POLICIES
 from emr_agents.policies.files import read_checkpoint
-from emr_gym.core.features import BUDGET_FEATURES
 from emr_gym.errors import ArgumentError, DataError, MissingDataError
+from emr_gym.features.sets import find_feature_set
 from emr_gym.runtime.plugins import OPENAI
 from emr_gym.runtime.progress import progress_bar
 from emr_gym.text.words import printable
@@ -62,7 +62,8 @@ def _is_for_slots(policy: str | None) -> bool:
     path = Path(policy).expanduser()
     if path.suffix == ".zip" or not path.exists():
         return True
-    return bool(read_checkpoint(path)[1]["architecture"]["features"] != len(BUDGET_FEATURES))
+    shape = read_checkpoint(path)[1]["architecture"]
+    return not find_feature_set(shape.get("feature_set"), shape["features"]).budgeted
 
 
 def _pieces(name: str) -> Iterator[str]:

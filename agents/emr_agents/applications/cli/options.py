@@ -5,7 +5,7 @@ import json
 from contextlib import suppress
 from typing import Any
 
-from emr_gym.core.marking import SCORES
+from emr_gym.envs.settings import SCORES
 from emr_gym.errors import ArgumentError
 from emr_gym.remote.hub import PRECISIONS
 

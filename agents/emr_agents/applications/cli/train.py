@@ -17,15 +17,15 @@ from emr_agents.applications.cli.options import (
     given,
 )
 from emr_agents.evaluation.table import align
-from emr_agents.training.hyperparameters import NAMES
+from emr_agents.hyperparameters import NAMES
 from emr_agents.training.trainers import ALGORITHMS
-from emr_gym.core.rewards import REWARDS
 from emr_gym.encoders import OBSERVATIONS
+from emr_gym.envs.settings import REWARDS
 from emr_gym.errors import ArgumentError
 
 
 class _Noted(Action):
-    """Stores a value as usual, and notes each that was given."""
+    """An action that stores a value as usual, and notes each that was given."""
 
     def __call__(self, parser: Any, namespace: Namespace, value: Any, option_string: str | None = None) -> None:
         setattr(namespace, self.dest, value)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from emr_agents.applications.online.keepers import ScoringKeeper, SteppingKeeper
+from emr_agents.applications.online.keeper import Keeper
 from emr_gym.errors import ArgumentError, TooLargeError, check_choice
 from emr_gym.features.costs import costs_of
 from emr_gym.text.messages import Message, speaker_of, text_of
@@ -36,11 +36,9 @@ class Exchange(NamedTuple):
 
 
 class Chat:
-    """An exchange waits among the recent ones, and then goes to the keeper, which has the room that is left."""
+    """The messages that are held. An exchange waits among the recent ones, and then goes to the keeper."""
 
-    def __init__(
-        self, keeper: ScoringKeeper | SteppingKeeper, budget: int, cost: Callable[[str], float], keep_recent: int
-    ) -> None:
+    def __init__(self, keeper: Keeper, budget: int, cost: Callable[[str], float], keep_recent: int) -> None:
         self._keeper, self._cost, self._keep_recent = keeper, cost, keep_recent
         self._free = budget  # What the pinned messages leave.
         self._pinned: list[tuple[int, str]] = []  # Each with the position that it stands before.

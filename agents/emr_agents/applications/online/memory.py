@@ -1,25 +1,32 @@
-"""A memory of N slots, and what every online memory does: feed, answer, save and load."""
+"""The online memory: feed, answer, save and load."""
 
 import json
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from functools import wraps
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, Self
 
 import numpy as np
 
-from emr_agents.applications.online.keepers import SteppingKeeper
+from emr_agents.applications.online.chat import Chat
+from emr_agents.applications.online.keeper import Keeper
 from emr_gym import Encoder, Solver, load_encoder, load_solver
-from emr_gym.envs.settings import Settings
+from emr_gym.envs.settings import Settings, slots_for
 from emr_gym.errors import ArgumentError, EmrGymError, check_count
+from emr_gym.features.costs import Cost, is_own, load_cost
 from emr_gym.files.storage import Arrays, load_arrays, save_arrays
+from emr_gym.runtime.usual import UsualInt, UsualStr, unless_given
 from emr_gym.solvers import solve
+from emr_gym.tasks.budget import ITEM_WORDS
+from emr_gym.text.messages import Message
+from emr_gym.text.sentences import Turn, into_parts, parts_of, settled_sentences
 from emr_gym.text.words import MAX_ITEM_WORDS, into_items, join_words, searchable, split_words
 
 VERSION = 1
-_KINDS = {"memory": VERSION, "budget memory": 1}
+_KINDS = {"memory": VERSION, "budget memory": 2}
+_SLOTS, _PIECE_WORDS, _SOLVER = UsualInt(20), UsualInt(20), UsualStr("distilbert")  # A budget has other defaults.
 _PIECE_CHARACTERS = 2**16
 
 
@@ -36,60 +43,74 @@ class Recall(NamedTuple):
 
 
 class OnlineMemory:
-    """N slots under a policy, fed with text piece by piece. Its size stays the same however much it reads.
+    """A memory under a policy, fed piece by piece. Its size stays the same however much it reads.
 
     Given the same items, it keeps what the environment keeps. The solver is loaded at the first question.
-    With a `budget`, this makes a `BudgetMemory`, which keeps whole sentences and messages.
-    """
 
-    _kind = "memory"
+    Args:
+        memory_size: The most items. Under a budget the default is one for every 8 of it.
+        budget: The most that the items may cost together. With one, items are whole sentences, turns and messages, and
+            the defaults are the solver "tinyroberta", the encoder "static-whole" and 100 `item_words`. Without one,
+            items are pieces of `item_words`.
+        cost: What the budget counts: "words", a tokenizer, or a function of the text.
+        keep_recent: How many of a chat's last messages are always held. They count against the budget.
+    """
 
     def __init__(
         self,
         policy: Any = "pretrained",
-        memory_size: int = 20,
+        memory_size: int | None = _SLOTS,
         *,
-        solver: str | Path | Solver = "distilbert",
+        budget: int | None = None,
+        cost: Cost = "words",
+        keep_recent: int = 4,
+        solver: str | Path | Solver = _SOLVER,
+        solver_args: Mapping[str, Any] | None = None,
         encoder: str | Path | Encoder = "static",
-        item_words: int = 20,
+        item_words: int = _PIECE_WORDS,
         seed: int = 0,
         device: str = "cpu",
         precision: str = "float32",
-        solver_args: Mapping[str, Any] | None = None,
-        budget: None = None,
     ) -> None:
-        settings = Settings(memory_size, solver=solver, solver_args=solver_args, device=device, precision=precision)
-        self._begin(settings, item_words, seed, {"policy": policy, "solver": solver, "encoder": encoder})
-        self._keeper: Any = SteppingKeeper(policy, load_encoder(encoder, device), memory_size, None, seed, device)
-
-    @wraps(__init__)  # type: ignore[misc]
-    def __new__(cls, *_: Any, **arguments: Any) -> Any:
-        if cls is OnlineMemory and arguments.get("budget") is not None:
-            from emr_agents.applications.online.budget import BudgetMemory
-
-            return super().__new__(BudgetMemory)
-        return super().__new__(cls)
-
-    def _begin(self, settings: Settings, item_words: int, seed: int, parts: Mapping[str, Any]) -> None:
         check_count("item_words", item_words, high=MAX_ITEM_WORDS)
         check_count("seed", seed, low=0)
-        self._settings, self._item_words = settings, item_words
-        self._arguments: dict[str, Any] = {"memory_size": settings.memory_size, "item_words": item_words}
+        parts = {"policy": policy, "solver": solver, "encoder": encoder}
+        if budget is not None:
+            check_count("budget", budget)
+            check_count("keep_recent", keep_recent, low=0)
+            memory_size = slots_for(budget) if unless_given(memory_size, None) is None else memory_size
+            item_words = unless_given(item_words, ITEM_WORDS)
+            item_words = item_words if is_own(cost) else min(item_words, budget)
+            solver, encoder = unless_given(solver, "tinyroberta"), "static-whole" if encoder == "static" else encoder
+            parts |= {"solver": solver, "encoder": encoder, "cost": cost}
+        elif cost != "words":
+            raise ArgumentError("cost says what a budget counts. Give a budget too.")
+        check_count("memory_size", memory_size)
+        self._settings = Settings(
+            memory_size, solver=solver, solver_args=solver_args, device=device, precision=precision, budget=budget
+        )
+        self.budget, self._item_words, size = budget and int(budget), int(item_words), int(memory_size or 0)
+        self._arguments: dict[str, Any] = {"memory_size": size, "item_words": self._item_words}
         self._arguments |= {name: str(part) if isinstance(part, str | Path) else None for name, part in parts.items()}
-        if given := settings.solver_args:
+        if solver_args:
             self._arguments["solver_args"] = None
             with suppress(TypeError, ValueError):
-                self._arguments["solver_args"] = json.loads(json.dumps(dict(given)))
+                self._arguments["solver_args"] = json.loads(json.dumps(dict(solver_args)))
+        self._keeper = Keeper(policy, partial(load_encoder, encoder, device), size, self.budget, seed, device)
+        self._chat, self._kind = None, "memory"
+        if self.budget:
+            self._arguments |= {"budget": self.budget, "keep_recent": int(keep_recent)}
+            self._chat, self._kind = Chat(self._keeper, self.budget, load_cost(cost), keep_recent), "budget memory"
         self._unread = ""  # What does not make an item yet.
 
     @property
     def items(self) -> list[Item]:
         """What it holds, oldest first."""
-        return [Item(*each) for each in self._keeper.kept().items()]
+        return [Item(*each) for each in (self._chat or self._keeper).kept().items()]
 
     @property
     def items_read(self) -> int:
-        return int(self._keeper.reading.count)
+        return int((self._chat or self._keeper.reading).count)
 
     def feed(self, text: str | Iterable[str]) -> None:
         """Reads on. Pieces are joined as they are, so one may end in the middle of a word."""
@@ -100,17 +121,34 @@ class OnlineMemory:
                 self._take(self._unread + piece[start : start + _PIECE_CHARACTERS])
 
     def add(self, message: Any) -> None:
-        raise ArgumentError("Slots would cut a message into pieces. For a chat, give a budget, such as budget=2000.")
+        """Takes an OpenAI-style message, or a list of them. One that cannot fit raises `TooLargeError`."""
+        self._flushed_chat().add(message if isinstance(message, list | tuple) else [message])
+
+    def add_turn(self, text: str, speaker: str = "", time: str = "") -> None:
+        """Reads one turn or line, whole unless it has more than `item_words`."""
+        parts = into_parts(text, self._item_words)
+        self._flushed_chat().read([Turn(part, speaker, time) if speaker or time else part for part in parts])
+
+    def messages(self, query: str | None = None, limit: int = 8) -> list[Message]:
+        """What it holds, in order and as written. A tool call is left out until it has all its results.
+
+        With a `query`, the older messages are only the `limit` that bear on it most.
+        """
+        check_count("limit", limit)
+        return self._flushed_chat().messages(list if query is None else partial(_bearing_on, query, limit))
 
     def flush(self) -> None:
         """Ends the item that is being filled, as at the end of a turn or of the stream."""
-        self._read(split_words(self._unread))
-        self._unread = ""
+        if self._unread:
+            self._take(self._unread, final=True)
 
     def new_page(self) -> None:
         """Ends the item, and begins another document or session."""
         self.flush()
-        self._keeper.reading.page_position = 0
+        if self._chat:
+            self._chat.new_page()
+        else:
+            self._keeper.reading.page_position = 0
 
     def answer(self, question: str) -> Recall:
         """Flushes, and answers from what is then held."""
@@ -134,7 +172,8 @@ class OnlineMemory:
 
     def save(self, path: str | Path | BinaryIO) -> None:
         """To a path, atomically, or to a file that is open for bytes."""
-        arrays, header = self._export()
+        arrays, header = self._keeper.export()
+        header |= {"arguments": self._arguments, "unread": self._unread, "chat": self._chat and self._chat.export()}
         save_arrays(_located(path), self._kind, _KINDS[self._kind], arrays, header)
 
     @classmethod
@@ -150,30 +189,51 @@ class OnlineMemory:
         except EmrGymError as error:
             raise type(error)(f"{error}\nIf a policy or encoder that {path} names has moved, pass it again.") from error
         try:
-            if memory._kind != header["kind"]:
-                raise ArgumentError("A memory in slots and one under a budget cannot become each other.")
             memory._restore(arrays, header)
         except ArgumentError as error:
             raise ArgumentError(f"Cannot load {path} with these arguments. {error}") from None
         return memory
 
-    def _export(self) -> tuple[Arrays, dict[str, Any]]:
-        arrays, header = self._keeper.export()
-        return arrays, header | {"arguments": self._arguments, "unread": self._unread}
-
     def _restore(self, arrays: Arrays, header: dict[str, Any]) -> None:
+        if self._kind != header["kind"]:
+            raise ArgumentError("A memory in slots and one under a budget cannot become each other.")
+        for name in ("budget", "memory_size", "cost") if self._chat else ():
+            if (had := header["arguments"][name]) not in (None, self._arguments[name]):
+                raise ArgumentError(f"It has {name}={had!r}. Keep that.")
         self._keeper.restore(arrays, header)
         self._unread = header["unread"]
+        if self._chat:
+            self._chat.restore(header["chat"])
 
-    def _take(self, text: str) -> None:
-        words, ends_in_word = split_words(text), not text[-1].isspace()
-        ready = (len(words) - ends_in_word) // self._item_words * self._item_words
-        self._read(words[:ready])
-        self._unread = join_words(words[ready:]) + ("" if ends_in_word else " ")
+    def _flushed_chat(self) -> Chat:
+        if self._chat is None:
+            raise ArgumentError(
+                "Slots would cut a message into pieces. For a chat, give a budget, such as budget=2000."
+            )
+        self.flush()
+        return self._chat
 
-    def _read(self, words: list[str]) -> None:
-        if words:
-            self._keeper.read(into_items(words, self._item_words))
+    def _take(self, text: str, final: bool = False) -> None:
+        if self._chat:
+            self._chat.check_no_call_waits()
+            spans, rest = settled_sentences(text, final)
+            items = [text[start:end] for span in spans for start, end in parts_of(text, span, self._item_words)]
+            unread = text[rest:]
+        else:
+            words, ends_in_word = split_words(text), not text[-1].isspace()
+            ready = len(words) if final else (len(words) - ends_in_word) // self._item_words * self._item_words
+            items = into_items(words[:ready], self._item_words)
+            unread = join_words(words[ready:]) + ("" if ends_in_word or final else " ")
+        if items:
+            (self._chat or self._keeper).read(items)
+        self._unread = unread
+
+
+def _bearing_on(query: str, limit: int, items: dict[int, str]) -> list[int]:
+    from emr_gym.solvers.bm25 import BM25
+
+    positions, scores = list(items), BM25().rank(query, list(items.values()))
+    return [positions[slot] for slot in np.argsort(-scores, kind="stable")[:limit] if scores[slot] > 0]
 
 
 def _located(path: str | Path | BinaryIO) -> Path | BinaryIO:

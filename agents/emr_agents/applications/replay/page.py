@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from emr_agents.applications.replay.recording import Replay, Track
+from emr_agents.applications.replay.tracks import Recording, Track
 from emr_agents.evaluation.marking import PASS_MARK, Result
 from emr_agents.evaluation.table import TITLES
 from emr_gym import Question
@@ -24,7 +24,7 @@ _SCRIPTS = ("model.js", "elements.js", "overview.js", "question.js", "lives.js",
 _MOST_FIGURES = 21  # Of a decision's candidates, those nearest to going keep their figure.
 
 
-def as_html(replay: Replay) -> str:
+def as_html(replay: Recording) -> str:
     data = {
         "title": printable(replay.title),
         "metric": TITLES.get(replay.metric, replay.metric),
@@ -43,7 +43,7 @@ def as_html(replay: Replay) -> str:
     return page.replace("/* data */", json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"))
 
 
-def as_frame(replay: Replay) -> str:
+def as_frame(replay: Recording) -> str:
     """For a notebook. The sandbox keeps the page and the notebook apart."""
     style = "width: 100%; height: 760px; border: 0"
     page = html.escape(as_html(replay))

@@ -4,7 +4,7 @@ import shutil
 import time
 from collections.abc import Iterator, Sequence
 
-from emr_agents.applications.replay.recording import Replay, Track
+from emr_agents.applications.replay.tracks import Recording, Track
 from emr_agents.evaluation.table import align
 from emr_gym.text.sentences import as_prose
 from emr_gym.text.words import printable
@@ -12,7 +12,7 @@ from emr_gym.text.words import printable
 _REDRAW = "\x1b[H\x1b[J"
 
 
-def animate(replay: Replay, delay: float) -> None:
+def animate(replay: Recording, delay: float) -> None:
     for track in replay.tracks:
         for lines in _screens(replay, track):
             width, height = shutil.get_terminal_size()
@@ -22,7 +22,7 @@ def animate(replay: Replay, delay: float) -> None:
             time.sleep(delay)
 
 
-def _screens(replay: Replay, track: Track) -> Iterator[list[str]]:
+def _screens(replay: Recording, track: Track) -> Iterator[list[str]]:
     for step, positions in enumerate(track.candidates()):
         rows = zip(positions, track.probabilities[step], strict=True)
         yield [
@@ -36,7 +36,7 @@ def _screens(replay: Replay, track: Track) -> Iterator[list[str]]:
         ]
 
 
-def summary(replay: Replay) -> str:
+def summary(replay: Recording) -> str:
     """What each policy kept in the end, and how each question fared."""
     lines = [replay.title]
     if len(replay.questions) < replay.question_count:

@@ -5,7 +5,7 @@ import textwrap
 
 from PIL import Image, ImageDraw, ImageOps
 
-from emr_agents.applications.replay.recording import Replay, Track
+from emr_agents.applications.replay.tracks import Recording, Track
 from emr_gym.data.frames import Frame
 from emr_gym.text.words import printable
 
@@ -15,7 +15,7 @@ _WIDTH = _COLUMNS * _CELL_WIDTH + 2 * _MARGIN
 _INK, _LINE, _KEPT, _PROOF = "#1c2433", "#e2e6ee", "#2f6fed", "#e59a00"
 
 
-def as_png(replay: Replay) -> bytes:
+def as_png(replay: Recording) -> bytes:
     panels = [_panel(replay, track) for track in replay.tracks]
     image = Image.new("RGB", (_WIDTH, 40 + sum(panel.height for panel in panels)), "white")
     title = f"{printable(replay.title)}. Blue: kept. Amber: evidence."
@@ -26,7 +26,7 @@ def as_png(replay: Replay) -> bytes:
     return buffer.getvalue()
 
 
-def _panel(replay: Replay, track: Track) -> Image.Image:
+def _panel(replay: Recording, track: Track) -> Image.Image:
     gone, length = track.evictions(), len(replay.items)
     kept = [position for position in range(length) if position not in gone]
     evidence = {item for question in replay.questions for proof in question.proofs or () for item in proof}

@@ -11,7 +11,7 @@ from emr_gym.errors import MissingDataError
 
 
 class Curve(NamedTuple):
-    """`scores` has a row for each seed, in percent. Curves with one `heading` can be compared."""
+    """A learning curve, with a row of percentages for each seed. Curves with one `heading` can be compared."""
 
     heading: str
     name: str

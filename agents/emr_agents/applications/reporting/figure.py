@@ -55,7 +55,7 @@ def draw(tables: Sequence[Table], curves: Sequence[Curve], path: Path) -> None:
 
 
 class _Lines(dict[str, Any]):
-    """A name looks the same in every panel."""
+    """The lines by name, so that a name looks the same in every panel."""
 
     def draw(self, axes: Any, name: str, x: Any, y: Any, band: Any) -> None:
         number = list(self).index(name) if name in self else len(self)

@@ -40,7 +40,7 @@ class Shown(Observation):
 
 
 class Session(Environment):
-    """Its environment is a copy, which shares only the data and the frozen models. Those serve one call at a time."""
+    """A client's copy of the environment. It shares only the data and the models, which serve one call at a time."""
 
     SUPPORTS_CONCURRENT_SESSIONS = True
 

@@ -11,8 +11,8 @@ from torch import Tensor
 
 from emr_agents.applications.solver_training.descent import minimize
 from emr_agents.evaluation.benchmark import DEFAULT_POLICIES
-from emr_agents.evaluation.entrants import policy_name
 from emr_agents.evaluation.evaluator import Evaluator
+from emr_agents.evaluation.methods import policy_name
 from emr_gym import Question, Task, make_setup
 from emr_gym.errors import ArgumentError, DataError, check_choice, check_count
 from emr_gym.files.storage import new_folder
@@ -64,9 +64,9 @@ def tune_reader(
         setup = make_setup(env, **arguments | {"score": "evidence"})
         evaluator, spec = Evaluator(setup, limit, seed, progress), NAMED.get(str(solver), str(solver))
         policies = [policies] if isinstance(policies, str) else policies or DEFAULT_POLICIES
-        entrants = [evaluator.prepare(policy, setup.memory_size) for policy in policies]
+        prepared = [evaluator.prepare(policy, setup.memory_size) for policy in policies]
         reader = Reader(spec, setup.settings.device)
-        kept = [each for entrant in entrants for each in evaluator.play(*entrant) if each.asked.evidence]
+        kept = [each for pair in prepared for each in evaluator.play(*pair) if each.asked.evidence]
         found = (
             _example(reader, k.asked.question, memory) for k, memory in zip(kept, evaluator.texts(kept), strict=True)
         )

@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from emr_agents.policies.rules.rule import Candidates
-from emr_gym.core.features import POSITION_FEATURES
+from emr_agents.policies.rules.rule import Candidates, deterministic
+from emr_gym.features.sets import POSITION_FEATURES
 
 
 class ByPosition:
     """A rule that is a scorer too."""
+
+    random, batched = False, True
 
     def __init__(self, name: str, sign: int, summary: str) -> None:
         self.__name__, self._sign, self.__doc__ = name, sign, summary
@@ -51,12 +53,14 @@ def _reservoir_chances(candidates: Candidates) -> np.ndarray:
 vars(uniform)["probabilities"], vars(reservoir)["probabilities"] = _uniform_chances, _reservoir_chances
 
 
+@deterministic
 def lead_recent(candidates: Candidates) -> np.ndarray:
     """Keeps the first N / 2 items, and fills the rest with the latest."""
     spent = candidates.costs.cumsum(1)
     return np.where(2 * spent <= spent[:, -2:-1], np.inf, candidates.slots)
 
 
+@deterministic
 def novelty(candidates: Candidates) -> np.ndarray:
     """Keeps the items with the most new names; outside running text, those least like a later one."""
     if "new_names" in candidates.feature_names:

@@ -1,22 +1,18 @@
 """What a rule sees, and how it becomes a policy."""
 
-import copy
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Protocol, Self
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from emr_agents.policies.access import EnvAccess
-from emr_agents.policies.base import Policy
-from emr_gym.core.features import log_scale, names_of
+from emr_agents.policies.base import ReadsEnv
 from emr_gym.errors import ArgumentError, check_choice
+from emr_gym.features.sets import FeatureSet, find_feature_set, log_scale
 
+R = TypeVar("R")
 _EXACT_LOGARITHMS = 5.9  # Up to here, float32 tells every position from the next.
-
-
-class DrawsError(Exception):
-    """A rule that was given no generator wants one."""
 
 
 class Candidates:
@@ -38,12 +34,16 @@ class Candidates:
     @property
     def rng(self) -> np.random.Generator:
         if self._rng is None:
-            raise DrawsError
+            raise ArgumentError("This rule draws random numbers, but says `random = False`. Leave that out.")
         return self._rng
 
     @cached_property
+    def feature_set(self) -> FeatureSet:
+        return find_feature_set(self._env.feature_set if self._env else None, self.features.shape[-1])
+
+    @property
     def feature_names(self) -> tuple[str, ...]:
-        return names_of(self.features.shape[-1])
+        return self.feature_set.columns
 
     @cached_property
     def text(self) -> list[list[str]]:
@@ -63,7 +63,7 @@ class Candidates:
     @cached_property
     def costs(self) -> np.ndarray:
         """What each item costs: 1 if there is no budget, and 0 for a blank."""
-        return self._counts("cost", EnvAccess.costs) if "cost" in self.feature_names else self.filled.astype(np.int64)
+        return self._counts("cost", EnvAccess.costs) if self.feature_set.budgeted else self.filled.astype(np.int64)
 
     def _counts(self, name: str, ask: Callable[[EnvAccess], np.ndarray]) -> np.ndarray:
         shown = self.feature(name)
@@ -85,44 +85,38 @@ class Candidates:
 
 
 class Rule(Protocol):
+    """A function that scores the candidates.
+
+    It is taken to draw random numbers, and so is played on one stream at a time, unless it has `random = False`.
+    """
+
     def __call__(self, candidates: Candidates, /) -> np.ndarray:
         """A score for each candidate. The lowest is evicted, and of equals the oldest."""
         ...
 
 
-class ReadsEnv(Policy):
-    """A policy that asks its environment for more than the observation."""
-
-    _env: EnvAccess | None
-
-    def on(self, env: Any) -> Self:
-        """The same policy for another environment, or for none."""
-        other = copy.copy(self)
-        other._env = None if env is None else EnvAccess(env)
-        return other
+def deterministic(rule: R) -> R:
+    """Declares that a rule draws no random numbers, so that it can play many streams at once."""
+    vars(rule)["random"] = False
+    return rule
 
 
 class RulePolicy(ReadsEnv):
     """A rule with `predict`. A random rule stays random when `deterministic` is set."""
 
     def __init__(self, rule: Rule, env: Any = None, seed: int | None = None) -> None:
+        super().__init__(env)
         self._rule, self.scorer = rule, rule if hasattr(rule, "score") else None
-        self._env = None if env is None else EnvAccess(env)
-        self.rng, self._may_draw = np.random.default_rng(seed), True
+        self.random, self.labels = getattr(rule, "random", True), getattr(rule, "labels", None)
+        self.rng = np.random.default_rng(seed)
 
     def reseed(self, seed: Sequence[int]) -> None:
         self.rng = np.random.default_rng(seed)
 
-    def without_draws(self) -> Self:
-        """The same policy, which raises `DrawsError` if its rule turns out to be random."""
-        other = copy.copy(self)
-        other._may_draw = False
-        return other
-
     def act(
         self, observation: Mapping[str, np.ndarray], state: Any, starts: np.ndarray, deterministic: bool
     ) -> tuple[np.ndarray, Any]:
-        return self._lowest(Candidates(observation, self._env, self.rng if self._may_draw else None, starts)), None
+        return self._lowest(Candidates(observation, self._env, self.rng if self.random else None, starts)), None
 
     def probabilities(self, observation: Mapping[str, np.ndarray], state: Any) -> np.ndarray | None:
         """A rule that draws random numbers may say, with a function `probabilities` of the candidates."""
@@ -142,13 +136,10 @@ class RulePolicy(ReadsEnv):
 
 
 class Hindsight(ReadsEnv):
-    """Keeps what the questions still to come need. It sees them, so it is a ceiling."""
+    """A ceiling, which keeps what the questions still to come need. It sees them."""
 
     labels = "sees the questions"
     _env: EnvAccess
-
-    def __init__(self, env: Any) -> None:
-        self._env = EnvAccess(env)
 
     def act(
         self, observation: Mapping[str, np.ndarray], state: Any, starts: np.ndarray, deterministic: bool

@@ -3,13 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from emr_agents.policies.access import EnvAccess
-from emr_agents.policies.rules.rule import Candidates, RulePolicy
+from emr_agents.policies.rules.rule import Candidates, RulePolicy, deterministic
 from emr_gym.errors import ArgumentError
 
 _EVENT = re.compile(
@@ -100,7 +100,7 @@ _BY_TASK: dict[str, Callable[..., np.ndarray]] = {"bAbI": _original, "bAbI Noisy
 
 
 class Tracker(RulePolicy):
-    """Keeps the facts that say where things are now. Simulated worlds only."""
+    """A rule that keeps the facts that say where things are now. Simulated worlds only."""
 
     def __init__(self, env: Any) -> None:
         name = EnvAccess(env).attribute("task").name
@@ -108,9 +108,9 @@ class Tracker(RulePolicy):
             raise ArgumentError(
                 f"tracker knows only these worlds: {', '.join(_BY_TASK)}. Use another policy on {name}."
             )
-        self._score = _BY_TASK[name]
-        super().__init__(self._rank, env)
+        super().__init__(deterministic(partial(_rank, _BY_TASK[name])), env)
 
-    def _rank(self, candidates: Candidates) -> np.ndarray:
-        ages = candidates.positions[:, -1:] - candidates.positions
-        return np.array(list(map(self._score, candidates.text, ages)))
+
+def _rank(score: Callable[..., np.ndarray], candidates: Candidates) -> np.ndarray:
+    ages = candidates.positions[:, -1:] - candidates.positions
+    return np.array(list(map(score, candidates.text, ages)))

@@ -2,11 +2,13 @@
 
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
+from emr_gym.files.storage import Arrays
 from emr_gym.text.sentences import UNSPACED
 
 # Each is a count of words of one kind.
@@ -22,12 +24,13 @@ _KINDS = {
     "copulas": "is was are were",
     "articles": "a an the",
 }
-_SHAPES = ("numbers", "years", "past_tense", "long_words")
+_SHAPES: dict[str, Callable[[str], bool]] = {
+    "numbers": lambda word: word[0].isdigit(),
+    "years": lambda word: len(word) == 4 and word.isdigit(),
+    "past_tense": lambda word: word.endswith("ed"),
+    "long_words": lambda word: len(word) > 7,
+}
 _MARKS = {"commas": ",", "quotes": '"“”', "brackets": "(", "questions": "?？", "exclamations": "!！"}  # noqa: RUF001
-PROSE_FEATURES = (
-    *("lead", "words", "names", "inner_names", "new_names", "new_words", "rarity", "name_familiarity"),
-    *("opening_overlap", "after_question", "full_stop", *_KINDS, *_SHAPES, *_MARKS),
-)
 
 _SIGNS, _FIRST_SIGNS = "".join(_MARKS.values()), np.cumsum([0, *map(len, _MARKS.values())])[:-1]
 _LEAD_ITEMS = 5
@@ -40,13 +43,13 @@ _CAPITAL, _STOP = 1 << _BITS + _COUNTED, 1 << _BITS + _COUNTED + 1
 
 
 class _Codes(dict[str, int]):
-    """A token as one number: its bucket in the low bits, and above them a bit for each thing that it is."""
+    """A table from a token to a number: its bucket in the low bits, and above them a bit for each of its kinds."""
 
     def __missing__(self, token: str) -> int:
         if len(self) >= _MOST_KNOWN_WORDS:
             self.clear()
         word = token.lower()
-        shapes = word[0].isdigit(), len(word) == 4 and word.isdigit(), word.endswith("ed"), len(word) > 7
+        shapes = (has_shape(word) for has_shape in _SHAPES.values())
         code = zlib.crc32(word.encode()) % 2**_BITS | _KIND_OF.get(word, 0)
         for bit, flag in enumerate((*shapes, token[0].isupper() and token != "I", token in ".!?"), _BITS + len(_KINDS)):
             code |= flag << bit
@@ -58,15 +61,15 @@ _CODES = _Codes()
 
 
 class ProseSketch:
-    """How many items have held each word, in one megabyte however long the stream runs."""
+    """A count of the items that have held each word, in one megabyte however long the stream runs."""
 
     def __init__(self) -> None:
         self.seen = np.zeros(2**_BITS, np.uint8)
         self.opening = np.zeros(0, np.int64)  # The buckets of the page's first item.
         self.asked = False  # Whether the last item asked something.
 
-    def read(self, items: Sequence[str], page_position: int) -> np.ndarray:
-        """The counts for `PROSE_FEATURES` of consecutive items of one page. How they are batched does not matter."""
+    def count(self, items: Sequence[str], page_position: int) -> dict[str, Any]:
+        """How the items are batched does not matter."""
         count = len(items)
         tokens = list(map(_TOKEN.findall, items))
         codes = np.fromiter(map(_CODES.__getitem__, chain.from_iterable(tokens)), np.int64)
@@ -92,19 +95,26 @@ class ProseSketch:
         asks = marks[list(_MARKS).index("questions")] > 0
         after_question, self.asked = np.append(self.asked and page_position > 0, asks[:-1]), bool(asks[-1])
         names = total(is_name, holders)
-        columns = [
-            page_position + np.arange(count) < _LEAD_ITEMS,
-            total(None),
-            names,
-            total((codes & _CAPITAL > 0) & ~opens_sentence),
-            total(is_name & (seen == 0), holders),
-            total(seen == 0, holders),
-            total(1 / (1 + seen), holders),
-            total(is_name * seen, holders) / np.maximum(names, 1),
-            total(self.opening.searchsorted(buckets, "right") - self.opening.searchsorted(buckets), holders),
-            after_question,
-            [item.endswith((".", "。")) for item in items],
-            *map(total, codes >> np.arange(_BITS, _BITS + _COUNTED)[:, None] & 1),
-            *marks,
-        ]
-        return np.array(columns).T
+        kinds = map(total, codes >> np.arange(_BITS, _BITS + _COUNTED)[:, None] & 1)
+        in_opening = self.opening.searchsorted(buckets, "right") - self.opening.searchsorted(buckets)
+        return {
+            "lead": page_position + np.arange(count) < _LEAD_ITEMS,
+            "words": total(None),
+            "names": names,
+            "inner_names": total((codes & _CAPITAL > 0) & ~opens_sentence),
+            "new_names": total(is_name & (seen == 0), holders),
+            "new_words": total(seen == 0, holders),
+            "rarity": total(1 / (1 + seen), holders),
+            "name_familiarity": total(is_name * seen, holders) / np.maximum(names, 1),
+            "opening_overlap": total(in_opening, holders),
+            "after_question": after_question,
+            "full_stop": [item.endswith((".", "。")) for item in items],
+            **dict(zip([*_KINDS, *_SHAPES], kinds, strict=True)),
+            **dict(zip(_MARKS, marks, strict=True)),
+        }
+
+    def export(self) -> tuple[Arrays, dict[str, Any]]:
+        return {"seen": self.seen, "opening": self.opening}, {"asked": self.asked}
+
+    def restore(self, arrays: Arrays, header: Mapping[str, Any]) -> None:
+        self.seen, self.opening, self.asked = arrays["seen"].copy(), arrays["opening"], header["asked"]

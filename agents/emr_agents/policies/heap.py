@@ -2,10 +2,11 @@
 
 import math
 from heapq import heappop, heappush
+from typing import Any
 
 
 class ScoredMemory:
-    """Of equal scores the oldest goes first.
+    """A memory of scored items. Of equal scores the oldest goes first.
 
     Attributes:
         entries: The score, position and cost of each kept item, as a heap.
@@ -22,9 +23,17 @@ class ScoredMemory:
             return [position]
         heappush(self.entries, (score, position, cost))
         self.used += cost
-        return self.shrink()
+        return self._shrink()
 
-    def shrink(self) -> list[int]:
+    def resize(self, budget: int | None) -> list[int]:
+        self.budget = math.inf if budget is None else budget
+        return self._shrink()
+
+    def restore(self, entries: list[list[Any]]) -> None:
+        self.entries = [(score, position, cost) for score, position, cost in entries]
+        self.used = sum(cost for *_, cost in entries)
+
+    def _shrink(self) -> list[int]:
         evicted = []
         while self.used > self.budget or len(self.entries) > self.size:
             _, position, cost = heappop(self.entries)

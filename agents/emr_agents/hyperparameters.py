@@ -1,19 +1,16 @@
-"""The settings of training, and the values that work for each kind of task."""
+"""The settings of training. `defaults.py` has the values that work for each kind of task."""
 
-import inspect
 import json
 import math
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from typing import Any
 
-from emr_gym import Task
 from emr_gym.errors import ArgumentError, check_choice, check_count
-from emr_gym.runtime import plugins
 
 
 @dataclass(frozen=True)
 class Hyperparameters:
-    """What `--set` can change.
+    """The settings that `--set` can change.
 
     Attributes:
         envs: Environments in a batch; for the native algorithms, in each worker's.
@@ -71,41 +68,13 @@ class Hyperparameters:
         if self.envs % self.group:
             raise ArgumentError(f"envs must be a multiple of group, and {self.envs} is none of {self.group}.")
 
+    @classmethod
+    def among(cls, values: dict[str, Any]) -> "Hyperparameters":
+        return cls(**{name: values[name] for name in NAMES if name in values})
+
     def entropy_at(self, progress: float) -> float:
         """The bonus when this share of the run is done."""
         return self.entropy + progress * (0 if self.final_entropy is None else self.final_entropy - self.entropy)
 
 
 NAMES = tuple(each.name for each in fields(Hyperparameters))
-
-# On video each step costs a call of the solver, so a trainer that learns from a step once updates often.
-FREQUENT_UPDATES = {"envs": 32, "rollout": 4, "learning_rate": 3e-3}
-
-
-def fill_in(
-    given: dict[str, Any], trainers: dict[str, Any], network: str, task: Task, reward: str, grouped: bool
-) -> Hyperparameters:
-    """The user's choices, then the trainer's, then what suits the network, task and reward."""
-    own = list(inspect.signature(plugins.resolve(network)).parameters)[2:] if plugins.is_reference(network) else []
-    for name in given:
-        check_choice("hyperparameter", name, [*NAMES, *own])
-    network_args = given.get("network_args", {}) | {name: given[name] for name in given if name not in NAMES}
-    for name in network_args:
-        check_choice("argument of the network", name, own)
-    given = {name: given[name] for name in given if name in NAMES} | {"network_args": network_args}
-    chosen: dict[str, Any] = {"layers": 1} if network == "bigru" else {}
-    long_streams = task.surface_features or task.is_video or task.budget is not None
-    if long_streams:  # Many slots, and few rewards to fit a large network to.
-        chosen |= {"layers": 1, "entropy": 0.01, "rollout": 8}
-    if network == "salience":
-        chosen |= {"layers": 2, "learning_rate": 1e-2}
-    if task.budget is not None:  # An observation has hundreds of slots.
-        chosen |= {"envs": 32 if network == "salience" else 8, "batch_size": 128}
-    if reward == "delta" and long_streams:  # With every question at the end, an eviction's whole cost is paid at once.
-        chosen |= {"gamma": 0.1}
-    elif reward == "sparse":
-        chosen |= {"gamma": 1.0}
-    settings = Hyperparameters(**chosen | trainers | given)
-    if grouped and not long_streams and "group" not in given:
-        return replace(settings, group=math.gcd(settings.envs, 8))
-    return settings

@@ -12,8 +12,8 @@ from emr_gym.errors import ArgumentError
 
 
 @dataclass
-class Entrant:
-    """A row's name and its policies, each with the sizes that it is for. Most are for any."""
+class Method:
+    """What a row is about: a name and its policies, each with any sizes that it is meant for."""
 
     name: str
     policies: list[tuple[Any, dict[str, int]]]
@@ -28,19 +28,18 @@ class Entrant:
         return sorted({own[name] for _, own in self.policies if name in own})
 
 
-def entrants_of(policies: Any) -> list[Entrant]:
+def methods_of(policies: Any) -> list[Method]:
     """A name that is taken gets a number."""
-    entrants: dict[str, Entrant] = {}
+    methods: dict[str, Method] = {}
     for given in [policies] if isinstance(policies, str | Path | Mapping) else policies:
         for name, policy in _named(given):
-            for entrant in _variants(name, policy) if is_sweep(policy) else [_listed(name, policy)]:
+            for method in _variants(name, policy) if is_sweep(policy) else [_listed(name, policy)]:
                 names = (
-                    f"{entrant.name} ({number})" if number > 1 else entrant.name
-                    for number in range(1, len(entrants) + 2)
+                    f"{method.name} ({number})" if number > 1 else method.name for number in range(1, len(methods) + 2)
                 )
-                entrant.name = next(each for each in names if each not in entrants)
-                entrants[entrant.name] = entrant
-    return list(entrants.values())
+                method.name = next(each for each in names if each not in methods)
+                methods[method.name] = method
+    return list(methods.values())
 
 
 def policy_name(policy: Any) -> str:
@@ -58,24 +57,24 @@ def _named(given: Any) -> list[tuple[str, Any]]:
     return [(policy_name(given), given)]
 
 
-def _listed(name: str, policy: Any) -> Entrant:
+def _listed(name: str, policy: Any) -> Method:
     """The policies of a list, or of a name with commas that is not itself a path."""
     members = list(policy) if isinstance(policy, list | tuple) else [policy]
     if isinstance(policy, str) and not _exists(policy):
         members = policy.split(",")
         if len(POLICIES.keys() & members) > 1:
             raise ArgumentError(f"Commas join checkpoints into one row. To compare {policy}, give --policy for each.")
-    return Entrant(name, [(member, {}) for member in members])
+    return Method(name, [(member, {}) for member in members])
 
 
-def _variants(name: str, given: str | Path) -> Iterator[Entrant]:
+def _variants(name: str, given: str | Path) -> Iterator[Method]:
     folder = Path(given).expanduser()
     sweep = Sweep.read(folder)
     if unfinished := [run for run in sweep.runs if finished_record(folder / run) is None]:
         raise ArgumentError(f"The run {folder / unfinished[0]} has not ended. Give the sweep's command again.")
     for label, runs in sweep.variants().items():
         policies = [(folder / run, {n: values[n] for n in SIZES if n in values}) for run, values in runs.items()]
-        yield Entrant(f"{name} ({label})" if label else name, policies)
+        yield Method(f"{name} ({label})" if label else name, policies)
 
 
 def _exists(name: str) -> bool:

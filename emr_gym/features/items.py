@@ -1,0 +1,52 @@
+"""Arriving items, as a scorer sees them."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from emr_gym.errors import check_choice
+from emr_gym.features.sets import FeatureSet, find_feature_set
+
+
+class Items:
+    """Items as they arrive, with a row for each. The arrays and the text are fetched only if they are wanted."""
+
+    def __init__(
+        self,
+        positions: np.ndarray,
+        costs: np.ndarray,
+        text: Callable[[], Sequence[str]],
+        features: Callable[[], np.ndarray],
+        encodings: Callable[[], np.ndarray],
+        feature_set: str | None = None,
+    ) -> None:
+        self.positions, self.costs = positions, costs
+        self._text, self._features, self._encodings, self._feature_set = text, features, encodings, feature_set
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def __getitem__(self, rows: slice) -> "Items":
+        parts = lambda: self.text[rows], lambda: self.features[rows], lambda: self.encodings[rows]
+        return Items(self.positions[rows], self.costs[rows], *parts, self._feature_set)
+
+    @cached_property
+    def text(self) -> list[str]:
+        return list(self._text())
+
+    @cached_property
+    def features(self) -> np.ndarray:
+        return self._features()
+
+    @cached_property
+    def encodings(self) -> np.ndarray:
+        return self._encodings()
+
+    @property
+    def feature_set(self) -> FeatureSet:
+        return find_feature_set(self._feature_set, self.features.shape[1])
+
+    def feature(self, name: str) -> np.ndarray:
+        check_choice("feature", name, names := self.feature_set.columns)
+        return self.features[:, names.index(name)]

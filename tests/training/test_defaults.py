@@ -1,0 +1,51 @@
+"""`emr train`, the classes and RL Zoo take their settings from one table."""
+
+import inspect
+import pydoc
+from dataclasses import asdict, fields
+
+import pytest
+
+import emr_agents
+from emr_agents.defaults import kind_of
+from emr_agents.sb3.zoo import hyperparams
+from emr_gym import ENVIRONMENTS, StreamingQAEnv, StreamingQAVectorEnv, load_task
+from emr_gym.envs.settings import Settings
+
+pytestmark = pytest.mark.filterwarnings("ignore:No .* data was found")
+
+
+@pytest.mark.parametrize("id", ENVIRONMENTS)
+def test_an_ids_kind_is_its_tasks(id):
+    assert ENVIRONMENTS[id].kind == kind_of(load_task(id))
+
+
+@pytest.mark.parametrize("id", ["StreamingQA-bAbI-v0", "StreamingQA-TriviaQA-v0", "BudgetQA-FairytaleQA-v0"])
+def test_all_three_agree(id, tmp_path):
+    options = {"steps": 1, "progress": False, "memory_size": 3}
+    run, zoo = emr_agents.train(id, tmp_path / "ppo", **options), hyperparams[id]
+    assert zoo["env_kwargs"].items() <= run["arguments"].items()
+    assert zoo["policy_kwargs"]["network"] == run["network"]
+    names = {
+        "n_envs": "envs",
+        "n_steps": "rollout",
+        "gamma": "gamma",
+        "ent_coef": "entropy",
+        "batch_size": "batch_size",
+    }
+    assert {ours: zoo[theirs] for theirs, ours in names.items()}.items() <= run["hyperparameters"].items()
+    run = emr_agents.train(id, tmp_path / "reinforce", algo="reinforce", **options)
+    model = emr_agents.Reinforce(run["network"], id, {"memory_size": 3})
+    assert (asdict(model.settings), model.env_kwargs) == (run["hyperparameters"], run["arguments"] | {"device": "cpu"})
+
+
+@pytest.mark.parametrize("env", [StreamingQAEnv, StreamingQAVectorEnv])
+def test_an_environments_signature_lists_its_arguments(env):
+    listed = {name: each.default for name, each in inspect.signature(env).parameters.items()}
+    assert {each.name: each.default for each in fields(Settings)}.items() <= listed.items()
+
+
+def test_help_shows_the_memory_that_users_get():
+    assert type(emr_agents.OnlineMemory(budget=10)) is emr_agents.OnlineMemory
+    text = pydoc.render_doc(emr_agents.OnlineMemory, renderer=pydoc.plaintext)
+    assert [word for word in ("keep_recent:", "cost:", "add_turn(", "messages(") if word not in text] == []
