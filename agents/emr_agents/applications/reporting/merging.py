@@ -17,7 +17,7 @@ _ANSWERING = ("solver", "solver_args", "precision", "cost", "metric")
 
 @dataclass
 class Table:
-    """Results that can be compared. `rows` has each policy's row at each size, which is a budget or else a number of slots."""
+    """Results that can be compared. `rows` has each policy's row at each budget, or else number of slots."""
 
     report: dict[str, Any]
     metrics: Sequence[str]
