@@ -3,8 +3,9 @@
 from typing import Any
 
 from emr_gym import Task
+from emr_gym.features.sets import DIALOGUE
 
-_LONG = "text", "video", "budget"
+_LONG = "text", "video", "budget", "bookings"
 _PPO = "ppo", "maskable-ppo", "recurrent-ppo"
 
 # Where a row's conditions hold, its values replace those above. A condition may be on one of those values.
@@ -53,5 +54,5 @@ def kind_of(task: Task) -> str:
     if task.is_video:
         return "video"
     if task.budget is not None:
-        return "budget"
+        return "bookings" if task.features == DIALOGUE.name else "budget"
     return "text" if task.surface_features else "world"

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 from emr_gym.data.streams import Question, Streams
 from emr_gym.errors import check_choice
@@ -75,6 +75,7 @@ class Models:
         solver: None where the user has to bring one.
         slow_solver: What to assume of a solver of the user's own that has no `slow`.
         features: The name of a feature set. By default, the one that suits the budget and `surface_features`.
+        solver_args: Under a budget, the `ranker` and `passages` of the retriever before any model.
     """
 
     surface_features: bool = True
@@ -82,6 +83,7 @@ class Models:
     solver: str | None = "distilbert"
     slow_solver: bool = True
     features: str | None = field(default=None, kw_only=True)
+    solver_args: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
 
     @property
     def is_video(self) -> bool:

@@ -96,6 +96,7 @@ class Setup:
             arguments=given.solver_args,
             retrieves=retrieves,
             deferred=deferred,
+            retrieval=self.task.solver_args,
         )
 
     def spaces(self) -> tuple[Any, spaces.Discrete]:

@@ -59,7 +59,7 @@ class Ranker(Protocol):
     """
 
     def rank(self, question: str, memory: Sequence[str]) -> ArrayLike:
-        """A score for each item. The reader gets the highest."""
+        """A score for each item. The reader gets the highest, and never one of -inf."""
         ...
 
 
@@ -114,6 +114,7 @@ def load_solver(
     arguments: Mapping[str, Any] | None = None,
     retrieves: bool = False,
     deferred: bool = False,
+    retrieval: Mapping[str, Any] | None = None,
 ) -> Solver:
     """A solver from its name, a hub id, a path, `openai:MODEL` or `module:object`. A model is loaded once.
 
@@ -121,6 +122,7 @@ def load_solver(
         arguments: For its constructor.
         retrieves: Whether a transformers model gets a `Retriever` in front, which takes `passages` and `ranker`.
         deferred: Whether such a model waits for its first question to be loaded.
+        retrieval: The retriever's arguments, where `arguments` has none.
     """
     arguments, name = dict(arguments or {}), str(spec)
     given: Any = spec
@@ -129,7 +131,8 @@ def load_solver(
     elif isinstance(spec, str | Path) and plugins.is_reference(name):
         given = plugins.resolve(name) if arguments else _own(name)
     elif isinstance(spec, str | Path):
-        retrieval = {key: arguments.pop(key) for key in ("passages", "ranker") if retrieves and key in arguments}
+        retrieval = dict(retrieval or {})
+        retrieval |= {key: arguments.pop(key) for key in ("passages", "ranker") if retrieves and key in arguments}
         load = _deferred if deferred and not arguments else _model
         if name.startswith(plugins.OPENAI):
             from emr_gym.solvers.served import ServedSolver

@@ -9,10 +9,11 @@ from emr_gym.errors import DataError, check_choice, check_count
 from emr_gym.runtime import plugins
 from emr_gym.solvers import Answer, DetailedAnswer, Ranker, Solver, solve
 from emr_gym.solvers.bm25 import BM25
+from emr_gym.solvers.speakers import BySpeaker
 from emr_gym.text.sentences import as_prose
 
 PASSAGES = 5
-RANKERS = {"bm25": BM25}
+RANKERS = {"bm25": BM25, "speaker": BySpeaker}
 
 
 class Retriever:
@@ -39,7 +40,8 @@ class Retriever:
         scores = np.asarray(self.ranker.rank(question, memory) if memory else [], float)
         if scores.shape != (len(memory),) or np.isnan(scores).any():
             raise DataError(f"A ranker must give each of the {len(memory)} items one number, and no NaN.")
-        return sorted(np.argsort(-scores, kind="stable")[: self.passages].tolist())
+        best = np.argsort(-scores, kind="stable")[: self.passages]
+        return sorted(best[scores[best] > -np.inf].tolist())
 
     def answer(self, questions: Sequence[str], memories: Sequence[Sequence[str]]) -> list[Answer]:
         found = list(map(self.retrieve, questions, memories))

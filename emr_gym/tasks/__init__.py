@@ -26,6 +26,7 @@ ENVIRONMENTS = {
     "StreamingQA-SQuAD-v0": Entry("emr_gym.tasks.squad:load", "Many questions about each article"),
     "StreamingQA-LoCoMo-v0": Entry("emr_gym.tasks.locomo:load", "Months of conversation, for evaluation"),
     "StreamingQA-Custom-v0": Entry("emr_gym.tasks.custom:load", "Your own chats, logs or documents"),
+    "BudgetQA-SGD-v0": Entry("emr_gym.tasks.sgd:load_budget", "Bookings: what each customer settled on", "bookings"),
     "BudgetQA-TriviaQA-v0": Entry(
         "emr_gym.tasks.triviaqa:load_budget", "TriviaQA's pages, in whole sentences", "budget"
     ),

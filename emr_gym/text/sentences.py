@@ -8,6 +8,7 @@ from typing import Any, Self
 import sentencex
 
 Span = tuple[int, int]
+AGENT_OF = "'s agent"
 
 # Chinese and Japanese are written without spaces, so each of their characters counts as a word.
 UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003134f"
@@ -30,6 +31,11 @@ class Turn(str):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Turn, (str(self), self.speaker, self.time)
+
+
+def customer_of(speaker: str) -> str:
+    """Whose dialogue a speaker takes part in. That of "Ada" and of "Ada's agent" is Ada's."""
+    return speaker.removesuffix(AGENT_OF)
 
 
 def as_prose(item: str) -> str:

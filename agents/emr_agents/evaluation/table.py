@@ -13,6 +13,8 @@ _BASELINES = (
     "reservoir",
     "lead-recent",
     "novelty",
+    "specifics",
+    "user-only",
     "rare-words",
     "shortest",
     "longest",

@@ -20,7 +20,7 @@ from emr_agents.policies.sweeps import is_sweep
 from emr_agents.policies.wrapped import NEEDS_WRAPPERS, ModelPolicy, is_normalised
 from emr_gym import Task
 from emr_gym.errors import ArgumentError
-from emr_gym.features.sets import check_features
+from emr_gym.features.sets import DIALOGUE, check_features
 from emr_gym.runtime import plugins
 
 _NAMED = RULES | PEERS
@@ -139,6 +139,8 @@ def _look_up(name: str, env: Any, device: str) -> Any:
 
 
 def shipped_for(task: Task) -> Path:
+    if task.features == DIALOGUE.name:
+        return PRETRAINED / "bookings.safetensors"
     if task.budget is not None:
         return PRETRAINED / f"salience-{_SCORER_FOR.get(task.name, 'general')}.safetensors"
     if not (name := "triviaqa" if task.surface_features else _SHIPPED_FOR.get(task.name)):

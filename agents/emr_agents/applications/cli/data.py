@@ -3,18 +3,17 @@
 from argparse import Namespace
 from typing import Any
 
-from emr_agents.applications.cli.options import add_environment, command, env_arguments
+from emr_agents.applications.cli.options import add_environment, command, env_arguments, given
 from emr_agents.applications.preparing import prepare
 from emr_gym.encoders import OBSERVATIONS
-from emr_gym.tasks import fairytaleqa, triviaqa
-from emr_gym.tasks.fairytaleqa.fetching import ARCHIVE
+from emr_gym.tasks import fairytaleqa, sgd, triviaqa
 from emr_gym.tasks.locations import Request
 
 
 def add_to(commands: Any) -> None:
     parser = command(commands, "download", "Fetch a data set.", download)
-    parser.add_argument("name", type=str.lower, choices=["triviaqa", "fairytaleqa"])
-    parser.add_argument("--url", default=ARCHIVE, help="FairytaleQA's zip archive, if you have a mirror")
+    parser.add_argument("name", type=str.lower, choices=["sgd", "triviaqa", "fairytaleqa"])
+    parser.add_argument("--url", help="a mirror of SGD's repository, or of FairytaleQA's zip archive")
     parser.add_argument(
         "--domain", choices=triviaqa.DOMAINS, default="wikipedia", help="TriviaQA's (default: wikipedia)"
     )
@@ -42,4 +41,4 @@ def download(options: Namespace) -> None:
     if options.name == "triviaqa":
         print(triviaqa.download(folder, options.domain))
     else:
-        print(fairytaleqa.download(folder, options.url))
+        print({"sgd": sgd, "fairytaleqa": fairytaleqa}[options.name].download(folder, **given(options, "url")))

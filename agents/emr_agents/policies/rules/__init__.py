@@ -1,6 +1,7 @@
 """Policies that do not learn. A rule is one function that scores the candidates, and the lowest is evicted."""
 
 from emr_agents.policies.rules import baselines
+from emr_agents.policies.rules.bookings import Specifics
 from emr_agents.policies.rules.rule import Candidates, Hindsight, Rule, RulePolicy
 from emr_agents.policies.rules.tracker import Tracker
 
@@ -11,6 +12,7 @@ RULES: dict[str, Rule | type] = {
     "reservoir": baselines.reservoir,
     "lead-recent": baselines.lead_recent,
     "novelty": baselines.novelty,
+    "specifics": Specifics,
     "tracker": Tracker,
     "hindsight": Hindsight,
 }

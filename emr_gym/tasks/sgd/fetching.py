@@ -1,0 +1,52 @@
+"""Downloading the single-service dialogues from their authors' repository."""
+
+import json
+from http.client import HTTPException
+from pathlib import Path
+from urllib.request import urlopen
+
+from filelock import FileLock
+
+from emr_gym.errors import HubError
+from emr_gym.files.storage import digest, read_json, write_atomically
+from emr_gym.runtime.progress import progress_bar
+
+COMMIT = "e852981ae34990f4358979625854259302feaa78"
+REPOSITORY = f"https://raw.githubusercontent.com/google-research-datasets/dstc8-schema-guided-dialogue/{COMMIT}"
+SINGLE_SERVICE_FILES = {"train": 43, "dev": 7, "test": 11}
+CHECKSUMS = Path(__file__).parent / "checksums.json"
+
+
+def download(folder: Path, url: str = REPOSITORY) -> Path:
+    """Fetches each split that `folder` lacks. A split takes its place only when whole, and a new try goes on."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / ".lock"):
+        for split, count in SINGLE_SERVICE_FILES.items():
+            if (folder / split).exists():
+                continue
+            names = ["schema.json", *(f"dialogues_{number:03}.json" for number in range(1, count + 1))]
+            fetched = folder / f".{split}.fetched"
+            with progress_bar(len(names), split, "file") as bar:
+                for name in names:
+                    if not (fetched / name).exists():
+                        write_atomically(fetched / name, _fetch(url.rstrip("/"), f"{split}/{name}"))
+                    bar.update()
+            fetched.rename(folder / split)
+    return folder
+
+
+def checksum(content: bytes) -> str:
+    """Of what the JSON says, however it is laid out."""
+    return digest(json.dumps(json.loads(content), sort_keys=True))[:16]
+
+
+def _fetch(url: str, name: str) -> bytes:
+    try:
+        with urlopen(f"{url}/{name}", timeout=60) as response:
+            content: bytes = response.read()
+        found = checksum(content)
+    except (OSError, ValueError, HTTPException) as error:
+        raise HubError(f"Could not get {name} from {url}: {error}. Check the connection, and try again.") from None
+    if read_json(CHECKSUMS).get(name, found) != found:  # One training file has none, and need only be whole.
+        raise HubError(f"{name} from {url} is not the file of commit {COMMIT[:7]}. Use another mirror.")
+    return content
