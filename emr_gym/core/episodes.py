@@ -14,7 +14,9 @@ from cachetools import LRUCache
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
+from emr_gym.core import outlines
 from emr_gym.core.evidence import Round, into_rounds
+from emr_gym.core.outlines import Outline
 from emr_gym.data.frames import FRAME_WIDTH, content_of, frame_features
 from emr_gym.data.proofs import listed_proofs, with_proofs
 from emr_gym.data.streams import MAX_STREAM_ITEMS, Question, Stream, Streams
@@ -25,6 +27,7 @@ from emr_gym.features.costs import costs_of
 from emr_gym.features.reading import features_of
 from emr_gym.features.sets import POSITION, PROSE, SURFACE, feature_set_of, log_scale
 from emr_gym.files.storage import Arrays, cache_dir, digest, write_atomically
+from emr_gym.runtime.versions import versions
 from emr_gym.text.sentences import count_words
 from emr_gym.text.words import split_words
 
@@ -83,6 +86,7 @@ class EpisodeCache:
         if vectorizer.shows_frames:
             self.feature_names += tuple(f"frame_{axis}" for axis in range(FRAME_WIDTH))
         self._episodes: LRUCache[int, Episode] = LRUCache(_HELD_BYTES, getsizeof=attrgetter("held_bytes"))
+        self._last: tuple[int, Stream] | None = None
         self.folder = cache_dir() / f"encodings-v{CACHE_VERSION}" / digest(vectorizer.cache_key or "")
 
     @classmethod
@@ -109,11 +113,32 @@ class EpisodeCache:
 
     def fill(self, index: int) -> bool:
         """Puts a stream in the disk cache. Returns False if it was there already."""
-        stream = self.task.streams[index]
-        path = self._path(stream)
+        path = self.folder / self._outline(index).arrays
         if missing := not path.exists():
-            self._store(stream, path)
+            self._store(self._stream(index), path)
         return missing
+
+    def _stream(self, index: int) -> Stream:
+        """The last is kept, since its arrays are wanted just after its outline."""
+        if self._last is None or self._last[0] != index:
+            self._last = index, self.task.streams[index]
+        return self._last[1]
+
+    def _outline(self, index: int) -> Outline:
+        key, stored = getattr(self.task.streams, "key", None), None
+        if key and self.vectorizer.cache_key and self.cost is count_words:
+            # Any release may cut sentences or find proofs better than the last.
+            identity = key(index), self.feature_set.name, self.task.item_words, versions()["emr-gym"]
+            stored = cache_dir() / f"outlines-v{outlines.VERSION}" / f"{digest(repr(identity))}.json"
+            if outline := Outline.read(stored):
+                return outline
+        _check(stream := self._stream(index))
+        costs = None if self.task.budget is None else costs_of(stream.items, self.cost).tolist()
+        arrays = self._path(stream).name if self.vectorizer.cache_key else ""
+        outline = Outline(stream.id, len(stream.items), list(with_proofs(stream)), list(stream.keep), costs, arrays)
+        if stored:
+            outline.write(stored)
+        return outline
 
     def _path(self, stream: Stream) -> Path:
         settings = _FILED_AS.get(self.feature_set, self.feature_set.name), self.task.item_words
@@ -121,24 +146,22 @@ class EpisodeCache:
         return self.folder / f"{digest(content)}.safetensors"
 
     def _prepare(self, index: int) -> Episode:
-        stream = self.task.streams[index]
-        _check(stream)
-        length, questions = len(stream.items), with_proofs(stream)
+        id, length, questions, keep, listed_costs, file = self._outline(index)
         held = sum(_BYTES_PER_QUESTION + _BYTES_PER_PROOF * len(listed_proofs(q)) for q in questions)
         arrays: Callable[[], Arrays]
         items: Callable[[], Sequence[str]]
         if self.vectorizer.cache_key:
-            path = self._path(stream)
+            path = self.folder / file
             arrays, items = partial(self._read, index, path), partial(_TextOnDemand, self.task.streams, index, length)
         else:
-            encoded, text = self._encode(stream), stream.items
+            encoded, text = self._encode(stream := self._stream(index)), stream.items
             held += sum(array.nbytes for array in encoded.values()) + sum(map(len, text))
             arrays, items = partial(_itself, encoded), partial(_itself, text)
-        costs = None if self.task.budget is None else costs_of(stream.items, self.cost)
+        costs = None if listed_costs is None else np.array(listed_costs, np.int64)
         if costs is not None:
             arrays, held = partial(_with_costs, arrays, costs), held + costs.nbytes
         rounds = into_rounds(questions, length)
-        return Episode(index, stream.id, length, questions, rounds, arrays, items, held, costs, stream.keep)
+        return Episode(index, id, length, questions, rounds, arrays, items, held, costs, keep)
 
     def _encode(self, stream: Stream) -> Arrays:
         budgeted = self.task.budget is not None
@@ -162,7 +185,7 @@ class EpisodeCache:
         try:
             return load_file(path)
         except (FileNotFoundError, SafetensorError):  # Not made yet, or since cleared or cut short.
-            return self._store(self.task.streams[index], path)
+            return self._store(self._stream(index), path)
 
 
 def _itself(value: Any) -> Any:

@@ -60,10 +60,15 @@ class Streams(Protocol):
 
 @dataclass(frozen=True)
 class LazyStreams:
-    """Streams that are read or generated only when asked for."""
+    """Streams that are read or generated only when asked for.
+
+    Attributes:
+        key: Cheaply gives a string that changes whenever the stream at an index does. Its proofs are then cached.
+    """
 
     count: int
     load: Callable[[int], Stream]
+    key: Callable[[int], str] | None = None
 
     def __len__(self) -> int:
         return self.count

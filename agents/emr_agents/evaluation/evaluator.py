@@ -140,7 +140,8 @@ class Evaluator:
 
     def score(self, policy: Any) -> float:
         """The mean of what the environment pays for a question."""
-        results = self.mark(self.play(*self.prepare(policy, self.setup.memory_size)))
+        policy, self._warm = self.prepare(policy, self.setup.memory_size)  # Its episodes then stay for the next call.
+        results = self.mark(self.play(policy, self._warm))
         metric = "evidence" if self.setup.solver is None else self.task.metric
         return float(np.mean([result.metrics[metric] for result in results]))
 

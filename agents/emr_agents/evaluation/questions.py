@@ -36,11 +36,13 @@ def select(task: Task, limit: int | None, seed: int, max_streams: int | None = N
     indices = [index for index, row in enumerate(ids) if not chosen.isdisjoint(row)]
 
     def stream(index: int) -> Stream:
-        whole = task.streams[indices[index]]
-        return replace(whole, questions=[question for question in whole.questions if question.id in chosen])
+        found = task.streams[indices[index]]
+        return replace(found, questions=[question for question in found.questions if question.id in chosen])
 
     remaining = [[id for id in ids[index] if id in chosen] for index in indices]
-    return replace(task, streams=LazyStreams(len(indices), stream), question_ids=remaining)
+    key = getattr(task.streams, "key", None)
+    streams = LazyStreams(len(indices), stream, key and (lambda index: f"{key(indices[index])}/{remaining[index]}"))
+    return replace(task, streams=streams, question_ids=remaining)
 
 
 def fingerprint(task: Task) -> str:

@@ -4,7 +4,6 @@ A stream is several customers' dialogues with an agent. A question asks what one
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 from random import Random
@@ -12,6 +11,7 @@ from random import Random
 from emr_gym.data.streams import LazyStreams, Question, Stream
 from emr_gym.data.task import Task
 from emr_gym.errors import DataError, check_choice, check_count
+from emr_gym.files.storage import digest
 from emr_gym.tasks.budget import ITEM_WORDS, UnderBudget
 from emr_gym.tasks.locations import Request, lacks, sample_caveat
 from emr_gym.tasks.sgd.dialogues import Dialogue, Settled, read_dialogues
@@ -24,11 +24,11 @@ from emr_gym.text.sentences import AGENT_OF
 BUDGET = 200
 SPLITS = ("train", "val", "test", "sample")
 SAMPLE = Path(__file__).parent / "sample"
-TRAINING_ROUNDS = 16  # In so many streams does each training dialogue stand, among other customers each time.
-_NAMES = """Aaliyah Aarav Abeni Adaeze Akira Amara Anders Anika Bao Beatriz Bongani Bruno Carmen Chidi Dalia Darius Eleni
-    Emeka Esra Farid Fatima Freya Goran Greta Hamid Hana Idris Ilse Imani Ingrid Jamal Jonas Kamala Kenji Keiko Lars
-    Leila Lucia Malik Marta Maya Mateo Nadia Nikos Noor Olga Omar Pavel Priya Rafael Rania Rosa Samir Selma Soren Tariq
-    Thandi Tomas Uma Vera Wanjiru Yara Yusuf Zofia""".split()  # noqa: SIM905
+TRAINING_ROUNDS = 8  # In so many streams does each training dialogue stand, among other customers each time.
+_NAMES = """Aaliyah Aarav Abeni Adaeze Akira Amara Anders Anika Bao Beatriz Bongani Bruno Carmen Chidi Dalia Darius
+    Eleni Emeka Esra Farid Fatima Freya Goran Greta Hamid Hana Idris Ilse Imani Ingrid Jamal Jonas Kamala Kenji Keiko
+    Lars Leila Lucia Malik Marta Maya Mateo Nadia Nikos Noor Olga Omar Pavel Priya Rafael Rania Rosa Samir Selma Soren
+    Tariq Thandi Tomas Uma Vera Wanjiru Yara Yusuf Zofia""".split()  # noqa: SIM905
 MAX_CUSTOMERS = len(_NAMES)
 
 
@@ -44,16 +44,13 @@ def load(request: Request, *, customers: int = 8, interleave: bool = False, dial
     check_choice("interleave", interleave, (True, False))
     check_choice("dialogues", dialogues, ("single", "all"))
     split, files = _files(request, dialogues == "single")
-    pool = [each for path in files for each in read_dialogues(path) if dialogues == "all" or each.services == 1]
-    if not pool:
-        raise DataError(f'{files[0].parent} has no single-service dialogue. Use dialogues="all".')
-    if len({each.id for each in pool}) < len(pool):
-        raise DataError(f"Two dialogues in {files[0].parent} have the same id. Remove any file that is a copy.")
+    stamps = tuple((path.resolve(), path.stat().st_size, path.stat().st_mtime_ns) for path in files)
+    pool, identity = _pool(stamps, dialogues), digest(repr((stamps, split, customers, interleave, dialogues)))
     count = -(-len(pool) // customers) * (TRAINING_ROUNDS if split == "train" else 1)
     stream = partial(_stream, pool, split, customers, interleave, request.sentence_words or ITEM_WORDS)
     source, caveat = ("sample", sample_caveat("SGD")) if split == "sample" else ("files", "")
     return Task(
-        LazyStreams(count, stream),
+        LazyStreams(count, stream, f"{identity}/{{}}".format),
         "SGD",
         split,
         source,
@@ -78,6 +75,16 @@ def _files(request: Request, single: bool) -> tuple[str, list[Path]]:
         remedy = "Run `emr download sgd` or point data_dir at the data set's repository"
         request.accept_sample("SGD", lacks(root, f"{part}/dialogues_001.json"), remedy)
     return "sample", sorted(SAMPLE.glob("dialogues_*.json"))
+
+
+@lru_cache(maxsize=4)
+def _pool(stamps: tuple[tuple[Path, int, int], ...], dialogues: str) -> list[Dialogue]:
+    pool = [each for path, *_ in stamps for each in read_dialogues(path) if dialogues == "all" or each.services == 1]
+    if not pool:
+        raise DataError(f'{stamps[0][0].parent} has no single-service dialogue. Use dialogues="all".')
+    if len({each.id for each in pool}) < len(pool):
+        raise DataError(f"Two dialogues in {stamps[0][0].parent} have the same id. Remove any file that is a copy.")
+    return pool
 
 
 @lru_cache(maxsize=2 * TRAINING_ROUNDS)

@@ -9,6 +9,7 @@ from emr_gym.data.proofs import AnswerFinder
 from emr_gym.data.streams import LazyStreams, Question, Stream
 from emr_gym.data.task import Task
 from emr_gym.errors import DataError, check_choice, check_count
+from emr_gym.files.storage import digest
 from emr_gym.tasks.budget import UnderBudget
 from emr_gym.tasks.locations import Request, lacks, sample_caveat
 from emr_gym.tasks.triviaqa import official, parquet
@@ -89,9 +90,14 @@ def load(
             items += page
         return Stream(" + ".join(names), items, questions, starts)
 
+    def key(index: int) -> str:
+        names = page_sets[index]
+        options = request.sentence_words, shuffle, shuffle_seed, plain_text, page_words, train_needs_answer, split
+        return digest(repr((options, names, asked[names])) + "\0".join(map(corpus.read_page, names)))
+
     ids = [[question.id for question in asked[names]] for names in page_sets]
     return Task(
-        LazyStreams(len(page_sets), stream),
+        LazyStreams(len(page_sets), stream, key),
         name="TriviaQA",
         split=split,
         source="sample" if split == "sample" else "files",
