@@ -5,13 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from emr_gym.core.episodes import Episode, EpisodeCache
-from emr_gym.core.marking import Marker
+from emr_gym.core.marking import Marker, by_evidence
 from emr_gym.core.memory import Memory
 from emr_gym.core.rewards import REWARDS
 from emr_gym.core.schedule import Attempt, QuestionSchedule
+from emr_gym.core.tally import EvidenceTally
 from emr_gym.data.streams import Question
 from emr_gym.errors import EpisodeError
 
+_LEAST_TALLIED = 4  # Fewer lanes are marked faster one by one.
 _NEVER = np.iinfo(np.int64).max
 Deal = tuple[Episode, Sequence[Question] | None]  # An episode, and the questions to ask if not all.
 
@@ -20,7 +22,8 @@ class Engine:
     """A batch of running episodes, one in each lane.
 
     Most steps ask nothing. Each lane is booked for the position of its next question, so those steps
-    are a few array operations whatever the number of lanes.
+    are a few array operations whatever the number of lanes. The rewards that look ahead must mark every new memory.
+    Where that is by evidence and the questions come at the end, a tally does it for all lanes at once.
     """
 
     def __init__(
@@ -37,10 +40,14 @@ class Engine:
         self._schedules: dict[int, QuestionSchedule] = {}
         self._marker = marker
         self._pay = REWARDS[reward]
-        self._look_ahead = reward != "sparse"
+        self._look_ahead = reward in ("dense", "delta")
+        self._charges = reward == "loss"
         self._booked = np.full(self.memory.lanes, _NEVER)
         self._quiet_steps = 0  # For which no lane can reach its booking.
         self._standing = np.zeros(self.memory.lanes)
+        tallies = reward == "delta" and marker is by_evidence and self.memory.lanes >= _LEAST_TALLIED
+        self._tally = EvidenceTally(self.memory.lanes) if tallies else None
+        self._tallied = np.zeros(self.memory.lanes)  # What each lane that it counts has been paid.
 
     def start(self, lanes: list[int], deals: Sequence[Deal]) -> None:
         """Begins an episode in each of these lanes."""
@@ -49,7 +56,11 @@ class Engine:
         for lane, (episode, questions), opening in zip(lanes, deals, memory.placed()[lanes].tolist(), strict=True):
             self._schedules[lane] = schedule = QuestionSchedule(episode, questions, memory.size, memory.budget, opening)
             self._booked[lane] = 0 if self._look_ahead else schedule.first_moment
-            self._standing[lane] = 0.0
+            self._standing[lane] = self._tallied[lane] = 0.0
+            if self._tally:
+                self._tally.follow(lane, schedule.final_proofs)
+                if self._tally.counted[lane]:
+                    self._booked[lane] = episode.length
         self._quiet_steps = 0
 
     def step(self, actions: np.ndarray | int, waiting: Sequence[int] = ()) -> tuple[np.ndarray, list[int]] | None:
@@ -57,6 +68,24 @@ class Engine:
 
         A lane that has ended must be started again, or be among those `waiting`, which stay as they are.
         """
+        if not self._charges:
+            return self._step(actions, waiting)
+        losses = self._losses(actions, waiting)
+        return -losses, (self._step(actions, waiting) or (None, []))[1]
+
+    def _losses(self, actions: np.ndarray | int, waiting: Sequence[int]) -> np.ndarray:
+        """The evidence that each lane's eviction is about to lose, for each unit of cost that it frees."""
+        memory, lanes = self.memory, np.arange(self.memory.lanes)
+        slots = lanes, np.where(memory.choices()[lanes, actions], actions, memory.size)
+        deciding = memory.filled()[:, -1]
+        deciding[list(waiting)] = False
+        evictions = zip(deciding.tolist(), memory.positions()[slots].tolist(), memory.placed().tolist(), strict=True)
+        losses = [
+            self._schedules[lane].lose(*each) if decides else 0.0 for lane, (decides, *each) in enumerate(evictions)
+        ]
+        return np.asarray(losses / memory.costs()[slots].clip(1))
+
+    def _step(self, actions: np.ndarray | int, waiting: Sequence[int]) -> tuple[np.ndarray, list[int]] | None:
         memory = self.memory
         memory.evict(actions, waiting)
         if waiting:
@@ -67,14 +96,16 @@ class Engine:
         placed = memory.placed()
         visit = self._booked <= placed
         if self._look_ahead:  # Under a budget, dropping the incoming item may let others in.
-            visit |= ((actions != memory.size) | (memory.budget is not None)) & (self._booked != _NEVER)
+            changed = ((actions != memory.size) | (memory.budget is not None)) & (self._booked != _NEVER)
+            visit |= changed & ~self._tally.counted if self._tally else changed
         outcome = self._settle(visit.nonzero()[0], placed) if self._look_ahead or visit.any() else None
         if memory.budget is None and not self._look_ahead:  # A step then places exactly one item.
             self._quiet_steps = int((self._booked - placed).min()) - 1
         return outcome
 
     def _settle(self, visited: np.ndarray, placed: np.ndarray) -> tuple[np.ndarray, list[int]]:
-        lanes, memories = visited.tolist(), self.memory.positions()[visited, :-1].tolist()
+        positions = self.memory.positions()[:, :-1]
+        lanes, memories = visited.tolist(), positions[visited].tolist()
         unscored: list[Attempt] = []
         ended, bookings = [], []
         for lane, kept, now in zip(lanes, memories, placed[visited].tolist(), strict=True):
@@ -88,6 +119,13 @@ class Engine:
         if unscored:
             self._marker(unscored)
         rewards = self._standing.copy()
+        if self._tally:
+            for lane in lanes:  # Its schedule pays the last step.
+                if self._tally.counted[lane]:
+                    self._schedules[lane].total = self._tallied[lane]
+            running = self._tally.counted & (self._booked != _NEVER)
+            shares = self._tally.shares(positions)
+            rewards[running], self._tallied = (shares - self._tallied)[running], shares
         for lane in lanes:
             rewards[lane], self._standing[lane] = self._pay(self._schedules[lane])
         return rewards, ended
@@ -122,5 +160,5 @@ class Engine:
         return self.memory.costs()
 
     def hindsight(self) -> np.ndarray:
-        positions = self.memory.positions().tolist()
+        positions = self.memory.positions()
         return np.array([self.schedule(lane).hindsight(row) for lane, row in enumerate(positions)], np.float32)

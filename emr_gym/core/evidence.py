@@ -3,9 +3,21 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
 
 from emr_gym.data.proofs import Mentions, Proof, Recurring, listed_proofs
 from emr_gym.data.streams import Question
+
+
+class ProofArrays(NamedTuple):
+    """A round's proofs: for each of their parts its item and its proof, and for each proof its question."""
+
+    items: np.ndarray
+    proof_of: np.ndarray
+    question_of: np.ndarray
+    questions: int
 
 
 class Round:
@@ -33,6 +45,23 @@ class Round:
             for mentions in question.proofs.mentions if isinstance(question.proofs, Recurring) else ():
                 numbers[mentions].append(number)
         return list(numbers.items())
+
+    @cached_property
+    def arrays(self) -> ProofArrays | None:
+        """None if an answer recurs, since a check in arrays costs as much as there are proofs."""
+        if self._recurring:
+            return None
+        proofs = [
+            (number, proof) for number, question in enumerate(self.questions) for proof in listed_proofs(question)
+        ]
+        parts = [(item, at) for at, (_, proof) in enumerate(proofs) for item in proof]
+        items, proof_of = np.array(parts, np.int64).reshape(-1, 2).T
+        return ProofArrays(items, proof_of, np.array([number for number, _ in proofs], np.int64), len(self.questions))
+
+    @property
+    def items(self) -> set[int]:
+        """All that may be part of a proof."""
+        return set(self._proofs_with).union(*(mentions.with_item for mentions, _ in self._recurring))
 
     def touching(self, items: Collection[int]) -> list[tuple[int, Proof]]:
         """The proofs that have one of these items, each with its question's number."""

@@ -134,3 +134,15 @@ class Memory:
             "incoming": vectors[..., -1, :],
             "memory": vectors[..., :-1, :],
         }
+
+
+class LazyObservation(dict[str, np.ndarray]):
+    """An observation whose large arrays are looked up only if they are read, which must be before the next step."""
+
+    def __init__(self, memory: Memory) -> None:
+        super().__init__(filled=memory.filled().view(np.int8))
+        self._memory = memory
+
+    def __missing__(self, name: str) -> np.ndarray:
+        self.update(whole := self._memory.observe())
+        return whole[name]

@@ -37,4 +37,5 @@ REWARDS: dict[str, Callable[[QuestionSchedule], tuple[float, float]]] = {
     "sparse": sparse,
     "dense": dense,
     "delta": delta,
+    "loss": sparse,  # It asks at the same moments. The engine pays it, since it depends on the evicted item.
 }

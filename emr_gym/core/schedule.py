@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from emr_gym.core.ceiling import Capacity, best_plan
 from emr_gym.core.episodes import Episode
-from emr_gym.core.evidence import Round, into_rounds
+from emr_gym.core.evidence import ProofArrays, Round, into_rounds
 from emr_gym.data.streams import Question
 
 
@@ -39,7 +41,7 @@ class QuestionSchedule:
     # One is made for each episode. Only hindsight needs the dict.
     __slots__ = (
         *("asked", "episode", "items", "just_asked", "outlook", "question_count", "total"),
-        *("__dict__", "_budget", "_opening", "_rounds", "_size", "_summed"),
+        *("__dict__", "_budget", "_gone", "_last_worth", "_opening", "_rounds", "_size", "_summed"),
     )
 
     def __init__(
@@ -57,6 +59,8 @@ class QuestionSchedule:
         self.just_asked: list[Attempt] = []
         self.outlook: Attempt | None = None  # The questions due next, put to the present memory.
         self.total = 0.0
+        self._last_worth: tuple[object, list[float]] = None, []
+        self._gone: set[int] = set()
         self._summed = 0, 0.0  # So many of those asked have scored so much.
         self._rounds = into_rounds(questions, episode.length) if questions else episode.rounds
         self._size, self._budget = memory_size, budget
@@ -68,6 +72,11 @@ class QuestionSchedule:
     @property
     def first_moment(self) -> int:
         return self._rounds[0].after
+
+    @property
+    def final_proofs(self) -> ProofArrays | None:
+        """Those of the round at the stream's end, if there is no other."""
+        return self._rounds[0].arrays if self.first_moment == self.episode.length else None
 
     @property
     def earned(self) -> float:
@@ -106,18 +115,51 @@ class QuestionSchedule:
         self.asked += just_asked
         return moment - placed
 
-    def hindsight(self, candidates: Sequence[int]) -> list[float]:
-        """Evicting the least worth, step after step, keeps the evidence of as many questions as any policy could."""
-        worth = {position: 0.0 for position in candidates if position < self.episode.length}
+    def lose(self, item: int, incoming: int) -> float:
+        """Notes that an item has gone. Returns the share of the questions that this leaves with no proof under way.
+
+        A proof is under way once its first item has arrived, and until one of its items goes.
+        """
+        if not self._in_proofs[item]:
+            return 0.0
+        gone, lost = self._gone, 0
+        gone.add(item)
         for round in self._rounds[len(self.asked) :]:
-            if round.after > self._opening:
-                round.add_worth(worth, self._capacity.holds)
-        if worth and min(worth.values()) > 0:  # All are wanted, so only the whole stream's plan can say which to spare.
-            spare = [position for position in worth if self._plan.get(position, 0) <= candidates[-1]]
-            if spare and min(worth, key=worth.__getitem__) not in spare:
+            for number in {number for number, proof in round.touching((item,)) if len(proof & gone) == 1}:
+                begun = (proof for proof in round.questions[number].proofs or () if min(proof) <= incoming)
+                lost += not any(map(gone.isdisjoint, begun))
+        return lost / self.question_count
+
+    def hindsight(self, candidates: Sequence[int] | np.ndarray) -> np.ndarray:
+        """Evicting the least worth, step after step, keeps the evidence of as many questions as any policy could."""
+        positions = np.asarray(candidates)
+        real, wanted = positions < self.episode.length, self._in_proofs[positions]
+        worth = np.zeros(len(positions))
+        worth[wanted] = self._worth(positions[wanted].tolist(), int(positions[real].max(initial=0)))
+        if real.any() and worth[real].all():  # All are wanted, so only the whole stream's plan can say which to spare.
+            slots = real.nonzero()[0].tolist()
+            spare = [slot for slot in slots if self._plan.get(int(positions[slot]), 0) <= positions[-1]]
+            if spare and min(slots, key=worth.__getitem__) not in spare:
                 worth[min(spare, key=worth.__getitem__)] = 0.0
-        # Choosing an unused slot drops the incoming item, and so loses as much.
-        return [worth.get(position, worth.get(candidates[-1], 0.0)) for position in candidates]
+        return np.where(
+            real, worth, worth[-1]
+        )  # Choosing an unused slot drops the incoming item, and so loses as much.
+
+    def _worth(self, wanted: list[int], newest: int) -> list[float]:
+        """It changes only when a part of a proof comes or goes, or a question is asked."""
+        if self._last_worth[0] != (state := (wanted, len(self.asked))):
+            worth = dict.fromkeys([*wanted, newest], 0.0)
+            for round in self._rounds[len(self.asked) :]:
+                if round.after > self._opening:
+                    round.add_worth(worth, self._capacity.holds)
+            self._last_worth = state, [worth[position] for position in wanted]
+        return self._last_worth[1]
+
+    @cached_property
+    def _in_proofs(self) -> np.ndarray:
+        flags = np.zeros(self.episode.length + 1, bool)
+        flags[[item for round in self._rounds for item in round.items]] = True
+        return flags
 
     @cached_property
     def _capacity(self) -> Capacity:

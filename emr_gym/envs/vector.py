@@ -13,6 +13,7 @@ from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from emr_gym.core.memory import LazyObservation
 from emr_gym.core.schedule import Asked
 from emr_gym.encoders import Encoder
 from emr_gym.envs import rendering
@@ -33,6 +34,8 @@ class StreamingQAVectorEnv(Copyable, VectorEnv[Arrays, np.ndarray, np.ndarray]):
     With the same seed and actions it returns what Gymnasium's `SyncVectorEnv` of them would.
     Where autoreset is disabled, an environment that has ended waits for its reset, and ignores its actions.
     """
+
+    lazy = False  # A player sets it for a policy that may not read the observation.
 
     def __init__(
         self,
@@ -195,7 +198,7 @@ class StreamingQAVectorEnv(Copyable, VectorEnv[Arrays, np.ndarray, np.ndarray]):
     def _observe(self) -> Arrays:
         if self.render_mode == "human":
             self.render()
-        return self._engine.memory.observe()
+        return LazyObservation(self._engine.memory) if self.lazy else self._engine.memory.observe()
 
     def _one_each(self, name: str, value: Any) -> list[Any]:
         values = list(value) if np.ndim(value) else [value] * self.num_envs

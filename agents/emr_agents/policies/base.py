@@ -20,6 +20,7 @@ class Policy(ABC):
         observation: The kind that it must be shown, "encodings" or "tokens", if it matters.
         feature_set: The name of the features that it must be shown, if it matters.
         random: Whether it draws random numbers. Each stream then gets a seed of its own, through `reseed`.
+        lazy: Whether it reads an observation by key alone, so that the keys that it leaves need not be made.
         scorer: A `Scorer` that chooses as it does, if there is one. It can then be played without stepping.
         last_scores: The scores behind its last batch of choices, if it evicts the lowest. Replays show them.
     """
@@ -29,6 +30,7 @@ class Policy(ABC):
     observation: str | None = None
     feature_set: str | None = None
     random: bool = False
+    lazy: bool = False
     scorer: Any = None
     last_scores: np.ndarray | None = None
 

@@ -67,7 +67,7 @@ class Player:
 
     def _step(self, count: int, seeds: tuple[int, int] | None) -> Iterator[tuple[int, list[Eviction]]]:
         """Once no stream is left to begin, a lane that ends just waits."""
-        lanes = self.envs.num_envs
+        lanes, self.envs.lazy = self.envs.num_envs, self.policy.lazy
         playing, begins = np.arange(lanes), np.ones(lanes, bool)
         logs: dict[int, list[Eviction]] = {lane: [] for lane in range(lanes)}
         while logs:

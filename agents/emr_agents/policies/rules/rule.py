@@ -26,10 +26,13 @@ class Candidates:
         starts: np.ndarray | None = None,
     ):
         self._observation, self._env, self._rng = observation, env, rng
-        self.features = observation["features"]
         self.filled = observation["filled"]
         self.shape = self.filled.shape
         self.starts = np.zeros(len(self.filled), bool) if starts is None else starts  # Where an episode begins.
+
+    @cached_property
+    def features(self) -> np.ndarray:
+        return self._observation["features"]
 
     @property
     def rng(self) -> np.random.Generator:
@@ -104,6 +107,8 @@ def deterministic(rule: R) -> R:
 class RulePolicy(ReadsEnv):
     """A rule with `predict`. A random rule stays random when `deterministic` is set."""
 
+    lazy = True
+
     def __init__(self, rule: Rule, env: Any = None, seed: int | None = None) -> None:
         super().__init__(env)
         self._rule, self.scorer = rule, rule if hasattr(rule, "score") else None
@@ -138,7 +143,7 @@ class RulePolicy(ReadsEnv):
 class Hindsight(ReadsEnv):
     """A ceiling, which keeps what the questions still to come need. It sees them."""
 
-    labels = "sees the questions"
+    labels, lazy = "sees the questions", True
     _env: EnvAccess
 
     def act(
