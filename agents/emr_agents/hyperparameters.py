@@ -13,6 +13,7 @@ class Hyperparameters:
     """The settings that `--set` can change.
 
     Attributes:
+        heads: The Transformer's. Half look at older items and half at newer ones, so it is an even number.
         envs: Environments in a batch; for the native algorithms, in each worker's.
         group: How many of them play the same streams. Each is then credited only with what it does better
             than the others, which takes the luck of the stream out of the reward. For A3C and REINFORCE.
@@ -24,6 +25,8 @@ class Hyperparameters:
         entropy: The bonus, against standardised advantages. It is large because a policy that has stopped
             trying an eviction can no longer learn that it is right.
         final_entropy: If given, A3C moves `entropy` to this, linearly, by the end of the run.
+        gradient_share: Below 1, A3C takes its policy gradient from about this share of a rollout's decisions, which is
+            faster. The critic then does not train the layers that it shares with the policy.
         epochs, batch_size: PPO's passes over a rollout, and the decisions in each of its gradient steps.
         immediate: Whether REINFORCE credits an action with its own step's reward alone.
         encodings: False trains the salience network on the features alone. It then needs no encoder, and
@@ -49,10 +52,12 @@ class Hyperparameters:
     encodings: bool = True
     network_args: dict[str, Any] = field(default_factory=dict)
     final_entropy: float | None = None
+    heads: int = 4
+    gradient_share: float = 1.0
 
     def __post_init__(self) -> None:
         for name, kind in ((each.name, each.type) for each in fields(self)):
-            value, high = getattr(self, name), 1.0 if name in ("gamma", "gae_lambda") else math.inf
+            value, high = getattr(self, name), 1.0 if name in ("gamma", "gae_lambda", "gradient_share") else math.inf
             if kind is int:
                 check_count(name, value)
             elif kind is bool:

@@ -31,5 +31,15 @@ class DataEncoder(nn.Module):
         self.norm = nn.LayerNorm(width)
 
     def forward(self, observation: dict[str, Tensor]) -> Tensor:
-        items = self.items(torch.cat([observation["memory"], observation["incoming"][:, None]], 1))
-        return self.norm(self.project(torch.cat([items, observation["features"]], -1)))
+        parts, features = [observation["memory"], observation["incoming"][:, None]], observation["features"]
+        if isinstance(self.items, TokenGRU):
+            parts = [self.items(torch.cat(parts, 1))]
+        # Each part is projected where it lies. Joining them first would copy all of the observation.
+        of_items, of_features = self.project.weight.tensor_split([-features.shape[-1]], 1)
+        items = torch.cat([_linear(part, of_items) for part in parts], 1)
+        return self.norm(items + nn.functional.linear(features, of_features, self.project.bias))
+
+
+def _linear(items: Tensor, weight: Tensor) -> Tensor:
+    """Unlike torch's, it copies no slice of a larger array."""
+    return torch.bmm(items, weight.T.expand(len(items), -1, -1))

@@ -1,9 +1,11 @@
 """The memory encoders: from the candidates' vectors to a logit for evicting each."""
 
+import inspect
 from functools import lru_cache
 
 import torch
 from torch import Tensor, nn
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 HEADS = 4
 NEVER = -1e8  # The logit of an action that a network cannot take.
@@ -15,13 +17,31 @@ class Relational(nn.Module):
     def __init__(self, body: nn.Module, width: int) -> None:
         super().__init__()
         self.body = body
+        self.takes_mask = "filled" in inspect.signature(body.forward).parameters
         last = nn.Linear(width, 1)
         nn.init.normal_(last.weight, std=0.01)  # Begin as the Uniform rule.
         self.head = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU(), last)
 
-    def forward(self, items: Tensor, usage: Tensor | None) -> tuple[Tensor, Tensor]:
-        slots = self.body(items)
+    def forward(self, items: Tensor, usage: Tensor | None, filled: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """`filled` is given where slots may be unused. A body that does not take it gets zeros there."""
+        if filled is None:
+            slots = self.body(items)
+        else:
+            slots = self.body(items, filled=filled) if self.takes_mask else self.body(items * filled[..., None])
         return self.head(slots)[..., 0], slots
+
+
+class Pointwise(nn.Module):
+    """The control: the Transformer's feed-forward layers with no attention, so each candidate is judged alone."""
+
+    def __init__(self, width: int, layers: int) -> None:
+        super().__init__()
+        self.blocks = nn.ModuleList(_feed_forward(width) for _ in range(layers))
+
+    def forward(self, items: Tensor, filled: Tensor | None = None) -> Tensor:
+        for block in self.blocks:
+            items = items + block(items)
+        return items
 
 
 class BiGRU(nn.Sequential):
@@ -29,6 +49,15 @@ class BiGRU(nn.Sequential):
 
     def __init__(self, width: int, layers: int) -> None:
         super().__init__(*(GRUBlock(width) for _ in range(layers)))
+
+    def forward(self, items: Tensor, filled: Tensor | None = None) -> Tensor:
+        if filled is None:
+            return super().forward(items)
+        order = (~filled).byte().argsort(dim=1, stable=True)[..., None].expand_as(items)  # The unused slots go last.
+        items, lengths = items.gather(1, order), filled.sum(1).clamp(min=1).cpu()
+        for block in self:
+            items = block(items, lengths)
+        return items.scatter(1, order, items)
 
 
 class GRUBlock(nn.Module):
@@ -45,8 +74,13 @@ class GRUBlock(nn.Module):
             nn.init.ones_(self.gru.get_parameter(f"bias_ih_{direction}").data[width : 2 * width])
             nn.init.eye_(self.gru.get_parameter(f"weight_ih_{direction}").data[2 * width :])
 
-    def forward(self, items: Tensor) -> Tensor:
-        ahead, back = self.gru(items)[0].chunk(2, -1)
+    def forward(self, items: Tensor, lengths: Tensor | None = None) -> Tensor:
+        if lengths is None:
+            states = self.gru(items)[0]
+        else:
+            packed = self.gru(pack_padded_sequence(items, lengths, True, enforce_sorted=False))[0]
+            states = pad_packed_sequence(packed, True, total_length=items.shape[1])[0]
+        ahead, back = states.chunk(2, -1)
         older, newer = nn.functional.pad(ahead, (0, 0, 1, -1)), nn.functional.pad(back, (0, 0, -1, 1))
         return items + self.mix(torch.cat([items * older, items * newer], -1))
 
@@ -54,12 +88,19 @@ class GRUBlock(nn.Module):
 class Transformer(nn.Module):
     """EMR-Transformer: self-attention over the candidates. Positions count back from the incoming item."""
 
-    def __init__(self, width: int, layers: int) -> None:
+    def __init__(self, width: int, layers: int, heads: int = HEADS) -> None:
         super().__init__()
-        self.blocks = nn.Sequential(*(AttentionBlock(width) for _ in range(layers)), nn.LayerNorm(width))
+        self.blocks = nn.Sequential(*(AttentionBlock(width, heads) for _ in range(layers)), nn.LayerNorm(width))
 
-    def forward(self, items: Tensor) -> Tensor:
-        return self.blocks(items + _sinusoids(*items.shape[1:], items.device))
+    def forward(self, items: Tensor, filled: Tensor | None = None) -> Tensor:
+        positions = _sinusoids(*items.shape[1:], items.device)
+        if filled is None:
+            return self.blocks(items + positions)
+        *blocks, norm = self.blocks
+        slots = items + positions[(filled.cumsum(1) - filled.sum(1, keepdim=True)) - 1]
+        for block in blocks:
+            slots = block(slots, filled)
+        return norm(slots)
 
 
 class AttentionBlock(nn.Module):
@@ -70,21 +111,23 @@ class AttentionBlock(nn.Module):
     start, a reward takes millions of steps to teach that. Attention that an item pays to itself adds nothing.
     """
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, heads: int = HEADS) -> None:
         super().__init__()
+        self.heads = heads
         self.qkv = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
         with torch.no_grad():
             queries, keys, _ = self.qkv[1].get_parameter("weight").chunk(3)
             keys.copy_(nn.init.orthogonal_(queries))
         self.mix = nn.Linear(width, width)
-        self.mlp = nn.Sequential(
-            nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.ReLU(inplace=True), nn.Linear(2 * width, width)
-        )
+        self.mlp = _feed_forward(width)
 
-    def forward(self, slots: Tensor) -> Tensor:
-        query, key, value = self.qkv(slots).unflatten(-1, (3, HEADS, -1)).permute(2, 0, 3, 1, 4).contiguous()
+    def forward(self, slots: Tensor, filled: Tensor | None = None) -> Tensor:
+        query, key, value = self.qkv(slots).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4).contiguous()
         # Written out, because torch's fused attention is slower on so few slots.
-        matches = torch.add(_directions(slots.shape[1], slots.device), query @ key.mT, alpha=key.shape[-1] ** -0.5)
+        matches = (query * key.shape[-1] ** -0.5) @ key.mT
+        matches += _directions(slots.shape[1], self.heads, slots.device)
+        if filled is not None:
+            matches += NEVER * ~filled[:, None, None]
         attention = matches.softmax(-1) * (1 - torch.eye(slots.shape[1], device=slots.device))
         slots = slots + self.mix((attention @ value).transpose(1, 2).flatten(2))
         return slots + self.mlp(slots)
@@ -100,20 +143,27 @@ class Independent(nn.Module):
         super().__init__()
         self.gate = nn.Linear(width, 1)
 
-    def forward(self, items: Tensor, usage: Tensor) -> tuple[Tensor, Tensor]:
-        logits = self.attention(items) - self.gate(items[:, :-1])[..., 0].sigmoid() * usage
+    def forward(self, items: Tensor, usage: Tensor, filled: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        logits = self.attention(items, filled) - self.gate(items[:, :-1])[..., 0].sigmoid() * usage
         return nn.functional.pad(logits, (0, 1), value=NEVER), items
 
     @staticmethod
-    def attention(items: Tensor) -> Tensor:
+    def attention(items: Tensor, filled: Tensor | None = None) -> Tensor:
         # Scaled, because the items are normalised and the softmax would otherwise begin saturated.
-        return ((items[:, :-1] * items[:, -1:]).sum(-1) / items.shape[-1] ** 0.5).softmax(-1)
+        matches = (items[:, :-1] * items[:, -1:]).sum(-1) / items.shape[-1] ** 0.5
+        return (matches if filled is None else matches + NEVER * ~filled[:, :-1]).softmax(-1)
 
-    def carry(self, items: Tensor, usage: Tensor, actions: Tensor) -> Tensor:
+    def carry(self, items: Tensor, usage: Tensor, actions: Tensor, filled: Tensor | None = None) -> Tensor:
         """The average after this step. It moves up with its slot, and is 0 for the newcomer."""
-        averaged = nn.functional.pad(0.1 * usage + 0.9 * self.attention(items), (0, 1))
+        averaged = nn.functional.pad(0.1 * usage + 0.9 * self.attention(items, filled), (0, 1))
         slots = torch.arange(usage.shape[1], device=usage.device)
         return averaged.gather(1, slots + (slots >= actions[:, None]))
+
+
+def _feed_forward(width: int) -> nn.Module:
+    return nn.Sequential(
+        nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.ReLU(inplace=True), nn.Linear(2 * width, width)
+    )
 
 
 @lru_cache(maxsize=8)
@@ -125,6 +175,6 @@ def _sinusoids(count: int, width: int, device: torch.device) -> Tensor:
 
 @lru_cache(maxsize=8)
 @torch.inference_mode(False)
-def _directions(count: int, device: torch.device) -> Tensor:
+def _directions(count: int, heads: int, device: torch.device) -> Tensor:
     older = torch.full((count, count), -torch.inf, device=device).triu(1)
-    return torch.stack([older, older.T] * (HEADS // 2))[None]
+    return torch.stack([older, older.T] * (heads // 2))[None]

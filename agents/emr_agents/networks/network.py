@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from emr_agents.networks.data import DataEncoder
-from emr_agents.networks.memory import HEADS, NEVER, BiGRU, Independent, Relational, Transformer
+from emr_agents.networks.memory import HEADS, NEVER, BiGRU, Independent, Pointwise, Relational, Transformer
 from emr_agents.networks.salience import Salience
 from emr_agents.networks.value import Critic
 from emr_gym.envs.spaces import feature_set_in
@@ -17,7 +18,7 @@ from emr_gym.errors import ArgumentError, check_choice, check_count
 from emr_gym.features.sets import FeatureSet, find_feature_set
 from emr_gym.runtime import plugins
 
-NETWORKS = ("independent", "bigru", "transformer", "salience")
+NETWORKS = ("independent", "bigru", "transformer", "salience", "pointwise")
 Tensors = dict[str, Tensor]
 
 
@@ -32,6 +33,7 @@ class Architecture:
         recurrent: Whether the value network has its GRU.
         arguments: Further ones for a network of the user's.
         feature_set: The name of its features. Before 0.3.0 only their number was stored.
+        skips_unused: Whether unused slots are kept from its attention, positions and pooling. So it is from 0.3.0 on.
     """
 
     item_width: int
@@ -43,12 +45,17 @@ class Architecture:
     recurrent: bool = False
     arguments: dict[str, Any] = field(default_factory=dict, hash=False)
     feature_set: str | None = None
+    skips_unused: bool = False
+    heads: int = HEADS
 
     def __post_init__(self) -> None:
         if not plugins.is_reference(self.network):
             check_choice("network", self.network, NETWORKS)
         check_count("layers", self.layers)
         check_count("width", self.width)
+        check_count("heads", self.heads, low=2)
+        if self.heads % 2 or self.width % self.heads:
+            raise ArgumentError(f"heads must be even, and width a multiple of {self.heads}, not {self.width}.")
         if self.width % HEADS:
             raise ArgumentError(f"width must be a multiple of {HEADS}, not {self.width}.")
 
@@ -57,7 +64,8 @@ class Architecture:
         incoming = observation_space["incoming"]
         vocab_size = int(incoming.high.max()) + 1 if np.issubdtype(incoming.dtype, np.integer) else 0
         widths = int(incoming.shape[-1]), int(observation_space["features"].shape[-1])
-        return cls(*widths, vocab_size, feature_set=feature_set_in(observation_space), **choices)
+        name = feature_set_in(observation_space)
+        return cls(*widths, vocab_size, feature_set=name, skips_unused=name is not None, **choices)
 
     @property
     def inputs(self) -> FeatureSet:
@@ -94,8 +102,14 @@ class EMRNetwork(nn.Module):
         elif a.network == "independent":
             self.memory = Independent(a.width)
         else:
-            body = {"bigru": BiGRU, "transformer": Transformer}.get(a.network) or plugins.resolve(a.network)
+            bodies: dict[str, Any] = {
+                "pointwise": Pointwise,
+                "bigru": BiGRU,
+                "transformer": partial(Transformer, heads=a.heads),
+            }
+            body = bodies.get(a.network) or plugins.resolve(a.network)
             self.memory = Relational(body(a.width, a.layers, **a.arguments), a.width)
+        self._any_size = isinstance(self.memory, Relational) and self.memory.takes_mask
         self.critic = Critic(a.width, a.recurrent)
 
     @property
@@ -109,14 +123,24 @@ class EMRNetwork(nn.Module):
 
     def forward(self, observation: Tensors) -> tuple[Tensor, Tensor]:
         """The logits, and the pooled slots for the critic: their mean, whose scale is the same for any N."""
-        if isinstance(self.memory, Salience):
-            logits, pooled = self.memory(observation)
+        slots, memory = observation["memory"].shape[1], self.memory
+        if self._budgeted and (isinstance(memory, Salience) or (self.architecture.skips_unused and self._any_size)):
+            observation = _without_unused(observation)
+        if isinstance(memory, Salience):
+            logits, pooled = memory(observation)
         else:
-            logits, slots = self.memory(self.data(observation), observation.get("usage"))
-            pooled = slots.mean(1)
+            filled = self._mask(observation)
+            logits, states = memory(self.data(observation), observation.get("usage"), filled)
+            weights = None if filled is None else filled / filled.sum(1, keepdim=True).clamp(min=1)
+            pooled = states.mean(1) if weights is None else (weights[:, None] @ states)[:, 0]
         if self._budgeted:  # An unused slot is no candidate.
             logits = logits.masked_fill(observation["filled"] == 0, NEVER)
+            left_out = logits.new_full((len(logits), slots + 1 - logits.shape[1]), NEVER)
+            logits = torch.cat([logits[:, :-1], left_out, logits[:, -1:]], 1)
         return logits, pooled
+
+    def _mask(self, observation: Tensors) -> Tensor | None:
+        return observation["filled"] > 0 if self._budgeted and self.architecture.skips_unused else None
 
     def ignore_encodings(self) -> None:
         """Leaves the salience network's weights for the encodings as they are, which at first is 0."""
@@ -129,7 +153,21 @@ class EMRNetwork(nn.Module):
         """The next step's "usage"."""
         if not isinstance(self.memory, Independent):
             return observation["usage"]
-        return self.memory.carry(self.data(observation), observation["usage"], actions)
+        return self.memory.carry(self.data(observation), observation["usage"], actions, self._mask(observation))
+
+
+def _without_unused(observation: Tensors) -> Tensors:
+    """Only as many slots as the longest memory of the batch has. Under a budget that is often a third of them."""
+    used = max(int(observation["filled"][:, :-1].sum(1).max()), 1)
+    if used == observation["memory"].shape[1]:
+        return observation
+    return observation | {
+        "memory": observation["memory"][:, :used],
+        **{
+            name: torch.cat([observation[name][:, :used], observation[name][:, -1:]], 1)
+            for name in ("features", "filled")
+        },
+    }
 
 
 def as_tensors(observation: Mapping[str, Any], device: torch.device | str) -> Tensors:
