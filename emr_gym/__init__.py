@@ -46,7 +46,8 @@ for _id, _entry in ENVIRONMENTS.items():
         _id,
         entry_point="emr_gym:StreamingQAEnv",
         vector_entry_point="emr_gym:StreamingQAVectorEnv",
-        kwargs={"dataset": _entry.loader},
+        kwargs={"dataset": _entry.loader, **_entry.options},
+        reward_threshold=0.95 if _entry.kind == "drill" else None,  # `expert` scores 1.
         order_enforce=False,  # The environment checks this itself, and after the end too.
     )
 

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from emr_gym.encoders.hashed import HashedEncoder
 from emr_gym.errors import ArgumentError, DataError
 from emr_gym.models import weights
 from emr_gym.runtime import plugins
@@ -45,6 +46,8 @@ def _load(spec: str, device: str) -> Any:
         from emr_gym.encoders.static import StaticEncoder, WholeStaticEncoder
 
         return (StaticEncoder if spec == "static" else WholeStaticEncoder)(STATIC)
+    if spec == "hashed":
+        return HashedEncoder()
     if spec == "frames":
         from emr_gym.encoders.frames import FrameEncoder
 

@@ -1,14 +1,19 @@
 """The tasks. Each is a module whose `load(request, *, options...)` returns a `Task`."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from emr_gym.tasks.drills import chains, filler, repeats, updates
 
 
 class Entry(NamedTuple):
-    """An id's loader, and its kind of task, by which training chooses its defaults."""
+    """An id's loader with its options, and its kind of task, by which training chooses its defaults."""
 
     loader: str
     summary: str
     kind: str = "text"
+    options: Mapping[str, Any] = MappingProxyType({})
 
 
 ENVIRONMENTS = {
@@ -37,3 +42,8 @@ ENVIRONMENTS = {
     "BudgetQA-LoCoMo-v0": Entry("emr_gym.tasks.locomo:load_budget", "LoCoMo's conversations, in whole turns", "budget"),
     "BudgetQA-Custom-v0": Entry("emr_gym.tasks.custom:load_budget", "Your own turns, lines or sentences", "budget"),
 }
+DRILLS: dict[str, Any] = {"Filler": filler, "Repeats": repeats, "Updates": updates, "Chains": chains}
+for _name, _drill in DRILLS.items():
+    for _level, _knobs in _drill.LEVELS.items():
+        _summary = f"A drill: {', '.join(f'{knob}={value}' for knob, value in _knobs.items())}"
+        ENVIRONMENTS[f"StreamingQA-{_name}{_level}-v0"] = Entry(f"{_drill.__name__}:load", _summary, "drill", _knobs)

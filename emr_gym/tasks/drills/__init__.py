@@ -1,0 +1,4 @@
+"""Drills: generated text that isolates one skill, with an exact solver and a known optimum.
+
+Each module has a `load` with its knobs, its `LEVELS`, a `Solver`, and `worth`, by which the rule `expert` plays.
+"""
