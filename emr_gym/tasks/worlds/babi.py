@@ -6,11 +6,12 @@ from functools import lru_cache
 from random import Random
 
 from emr_gym.data.task import Task
-from emr_gym.errors import check_count
+from emr_gym.errors import ArgumentError, check_count
 from emr_gym.tasks.locations import Request
 from emr_gym.tasks.worlds.files import from_files
+from emr_gym.tasks.worlds.noisy import NOISE
 from emr_gym.tasks.worlds.simulator import Fact, Story, World
-from emr_gym.tasks.worlds.splits import SPLITS, generated
+from emr_gym.tasks.worlds.splits import SPLITS, generated, is_generated
 
 _DROPS = ("left the {}", "discarded the {}", "dropped the {}", "put down the {}")
 WORLD = World(
@@ -25,10 +26,19 @@ _LISTS = 8  # The task that asks what someone is carrying.
 _KINDS = ("move",) * 4 + ("take", "drop") * 5  # Gives the official mix of statements.
 
 
-def load(request: Request, *, task: int = 2) -> Task:
-    """Reads the official files of `task`. With none, it generates task 2."""
+def load(request: Request, *, task: int = 2, length: int | None = None, noise: float | None = None) -> Task:
+    """Reads the official files of `task`. With none, or with `length` or `noise`, it generates task 2.
+
+    Args:
+        length: A story goes on to at least this many statements. By default it ends at its fifth question.
+        noise: The share of the statements that are irrelevant.
+    """
     check_count("task", task, high=20)
     split = request.choose_split(SPLITS, reporting="test")
+    if is_generated(request, length, noise):
+        if task != 2:
+            raise ArgumentError(f"Only task 2 is generated, so task {task} takes no length or noise. Leave them out.")
+        return generated("bAbI", split, "memn2n", tell, length, noise or 0.0)
     name = "bAbI" if task == 2 else f"bAbI task {task}"
     found = from_files(request, split, task, name, can_generate=task == 2) or generated(name, split, "memn2n", tell)
     return found if task == 2 else _as_other_task(found, task)
@@ -45,12 +55,15 @@ def same_set(answer: str, truths: Sequence[str]) -> float:
     return float(said in wanted)
 
 
-def tell(rng: Random) -> Story:
+def tell(rng: Random, length: int | None = None, noise: float = 0.0) -> Story:
     """After every two statements, asks where a recently mentioned object is, if that can be known."""
     story = Story(WORLD, rng)
-    while len(story.questions) < 5:
-        story.act_at_random(_KINDS)
-        story.act_at_random(_KINDS)
+    while len(story.questions) < (1 if length else 5) or len(story.statements) < (length or 0):
+        for _ in range(2):
+            if noise and rng.random() < noise:
+                story.statements.append(rng.choice(NOISE))
+            else:
+                story.act_at_random(_KINDS)
         if facts := [fact for thing in story.recent(WORLD.objects, 5) if (fact := _askable(story, thing))]:
             story.ask(rng.choice(facts))
     return story

@@ -4,10 +4,11 @@ from itertools import permutations, product
 from random import Random
 
 from emr_gym.data.task import Task
+from emr_gym.errors import ArgumentError
 from emr_gym.tasks.locations import Request
 from emr_gym.tasks.worlds.files import from_files
 from emr_gym.tasks.worlds.simulator import Story, World
-from emr_gym.tasks.worlds.splits import SPLITS, generated
+from emr_gym.tasks.worlds.splits import SPLITS, generated, is_generated
 
 NAME = "bAbI Noisy"
 WORLD = World(
@@ -27,17 +28,29 @@ NOISE_LEVELS = (0.0,) * 6 + (0.15, 0.3, 0.45, 0.6)
 _KINDS = {"move": 5, "take": 8, "drop": 6}
 
 
-def load(request: Request) -> Task:
-    """Reads `qa22_{train,valid,test}.txt`. With none, it generates."""
+def load(request: Request, *, length: int | None = None, noise: float | None = None) -> Task:
+    """Reads `qa22_{train,valid,test}.txt`. With none, or with either option, it generates.
+
+    Args:
+        length: The facts in a story, a multiple of 8. By default 40.
+        noise: The share of them that are irrelevant. By default each story draws its own.
+    """
     split = request.choose_split(SPLITS, reporting="test")
+    if is_generated(request, length, noise):
+        if (length or 40) % 8:
+            raise ArgumentError(f"A question follows every 8 facts, so length must be a multiple of 8, not {length}.")
+        return generated(NAME, split, "memn2n", tell, length or 40, noise)
     return from_files(request, split, 22, NAME, can_generate=True) or generated(NAME, split, "memn2n", tell)
 
 
-def tell(rng: Random) -> Story:
-    """Only carried objects are asked about. A story in which none can be is told again."""
-    noise = rng.choice(NOISE_LEVELS)
+def tell(rng: Random, length: int = 40, noise: float | None = None) -> Story:
+    """Only carried objects are asked about. A story in which none can be is told again.
+
+    A long one would never pass, so past its 40th fact it goes on without that question.
+    """
+    noise = rng.choice(NOISE_LEVELS) if noise is None else noise
     story = Story(WORLD, rng, held_at_first=0.2)
-    while len(story.questions) < 5:
+    while len(story.statements) < length:
         for _ in range(8):
             if rng.random() < noise:
                 story.statements.append(rng.choice(NOISE))
@@ -46,7 +59,7 @@ def tell(rng: Random) -> Story:
         carried = [thing for thing in WORLD.objects if story.place[thing] in WORLD.people]
         if facts := [fact for thing in carried if (fact := story.where_is_object(thing))]:
             story.ask(rng.choice(facts))
-        else:
+        elif len(story.statements) <= 40:
             story = Story(WORLD, rng, held_at_first=0.2)
     return story
 

@@ -7,6 +7,8 @@ from typing import Any
 
 from emr_gym.data.streams import LazyStreams, Stream, Streams
 from emr_gym.data.task import Task
+from emr_gym.errors import ArgumentError, check_count
+from emr_gym.tasks.locations import Request
 from emr_gym.tasks.worlds.simulator import Story
 from emr_gym.text.metrics import accuracy
 
@@ -28,6 +30,17 @@ def world_task(streams: Streams, name: str, split: str, source: str, network: st
         solver=network if has_solver else None,
         slow_solver=False,
     )
+
+
+def is_generated(request: Request, length: int | None, noise: float | None) -> bool:
+    """Whether either option is given, which only generated stories can follow."""
+    if length is not None:
+        check_count("length", length, high=10_000)
+    if not (noise is None or (isinstance(noise, int | float) and 0 <= noise <= 0.8)):
+        raise ArgumentError(f"noise must be a number from 0 to 0.8, not {noise!r}.")
+    if (given := (length, noise) != (None, None)) and (request.data_dir is not None or request.download):
+        raise ArgumentError("length and noise are for generated stories. Leave them out, or data_dir and download.")
+    return given
 
 
 @lru_cache(maxsize=16)
