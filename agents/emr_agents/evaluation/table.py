@@ -14,6 +14,7 @@ _BASELINES = (
     "lead-recent",
     "novelty",
     "specifics",
+    "settled",
     "user-only",
     "rare-words",
     "shortest",

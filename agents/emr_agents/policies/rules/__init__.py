@@ -1,7 +1,8 @@
 """Policies that do not learn. A rule is one function that scores the candidates, and the lowest is evicted."""
 
 from emr_agents.policies.rules import baselines
-from emr_agents.policies.rules.bookings import Specifics
+from emr_agents.policies.rules.bookings import Specifics, settled
+from emr_agents.policies.rules.expert import Expert
 from emr_agents.policies.rules.rule import Candidates, Hindsight, Rule, RulePolicy
 from emr_agents.policies.rules.tracker import Tracker
 
@@ -13,7 +14,9 @@ RULES: dict[str, Rule | type] = {
     "lead-recent": baselines.lead_recent,
     "novelty": baselines.novelty,
     "specifics": Specifics,
+    "settled": settled,
     "tracker": Tracker,
+    "expert": Expert,
     "hindsight": Hindsight,
 }
 
