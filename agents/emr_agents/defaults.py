@@ -4,6 +4,7 @@ from typing import Any
 
 from emr_gym import Task
 from emr_gym.features.sets import DIALOGUE
+from emr_gym.tasks import DRILLS
 
 _LONG = "text", "video", "budget", "bookings"
 _PPO = "ppo", "maskable-ppo", "recurrent-ppo"
@@ -15,8 +16,11 @@ TABLE: list[tuple[dict[str, Any], dict[str, Any]]] = [
     ({"kind": "budget"}, {"network": "salience", "steps": 500_000}),
     # One answer of a slow solver takes as long as thousands of steps.
     ({"slow": True, "chosen": False}, {"score": "evidence"}),
+    ({"kind": "drill", "chosen": False}, {"score": "evidence", "steps": 200_000}),
     ({"graded": True}, {"score": "evidence"}),
     ({"slow": True, "score": "solver"}, {"reward": "sparse", "max_questions": 4, "steps": 200_000}),
+    ({"kind": ("bookings", "drill"), "score": "evidence"}, {"reward": "loss"}),
+    ({"kind": "bookings", "score": "evidence"}, {"steps": 1_000_000}),
     ({"kind": "video"}, {"steps": 200_000}),
     ({"algo": "imitation"}, {"reward": "sparse"}),  # It is never looked at, and costs least.
     ({"network": "bigru"}, {"layers": 1}),
@@ -26,8 +30,14 @@ TABLE: list[tuple[dict[str, Any], dict[str, Any]]] = [
     # An observation has hundreds of slots.
     ({"kind": "budget"}, {"envs": 8, "batch_size": 128}),
     ({"kind": "budget", "network": "salience"}, {"envs": 32}),
+    ({"kind": ("bookings", "drill")}, {"layers": 1, "heads": 2, "rollout": 4, "learning_rate": 5e-3, "entropy": 0.01}),
+    ({"kind": ("bookings", "drill"), "network": "salience"}, {"layers": 2, "learning_rate": 1e-2}),
+    ({"kind": ("text", "budget")}, {"heads": 2}),
+    # Few evictions lose anything, so few decisions have much to teach.
+    ({"algo": "a3c", "reward": "loss"}, {"gradient_share": 0.25}),
     # With every question at the end, an eviction's whole cost is paid at once.
     ({"kind": _LONG, "reward": "delta"}, {"gamma": 0.1}),
+    ({"reward": "loss"}, {"gamma": 0.0}),
     ({"reward": "sparse"}, {"gamma": 1.0}),
     ({"algo": _PPO}, {"rollout": 64}),
     ({"algo": "a3c"}, {"workers": 2}),
@@ -51,6 +61,8 @@ def defaults(**facts: Any) -> dict[str, Any]:
 
 
 def kind_of(task: Task) -> str:
+    if task.name in DRILLS:
+        return "drill"
     if task.is_video:
         return "video"
     if task.budget is not None:

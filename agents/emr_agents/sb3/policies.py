@@ -1,5 +1,9 @@
-"""SB3 policies with one logit for each slot. `policy_kwargs` takes `network`, `width`, `layers` and `network_args`."""
+"""SB3 policies with one logit for each slot.
 
+`policy_kwargs` takes `network`, `width`, `layers`, `heads` and `network_args`. They default to those of `emr train`.
+"""
+
+import warnings
 from typing import Any
 
 from sb3_contrib.common.maskable.policies import MaskableMultiInputActorCriticPolicy
@@ -9,11 +13,24 @@ from stable_baselines3.common.policies import ActorCriticPolicy, MultiInputActor
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import Tensor, nn
 
+from emr_agents.defaults import defaults
 from emr_agents.networks import Architecture, EMRNetwork, Tensors
+from emr_gym.envs.spaces import feature_set_in
 from emr_gym.errors import ArgumentError
+from emr_gym.features.sets import DIALOGUE, PROSE, SURFACE
 from emr_gym.runtime import plugins
+from emr_gym.runtime.usual import UsualInt, UsualStr, unless_given
 
 State = tuple[Tensor, Tensor]
+_USUAL_NETWORK, _USUAL_LAYERS = UsualStr(Architecture.network), UsualInt(Architecture.layers)
+_KINDS = {SURFACE.name: "text", PROSE.name: "budget", DIALOGUE.name: "bookings"}
+
+
+def _defaults_for(observation_space: Any, network: Any) -> dict[str, Any]:
+    """What `emr train` would choose. A space from before 0.3.0 names no features, and keeps that release's choice."""
+    if (features := feature_set_in(observation_space)) is None:
+        return {"network": network or Architecture.network}
+    return defaults(kind=_KINDS.get(features, "world"), network=network)
 
 
 class _WholeObservation(BaseFeaturesExtractor):
@@ -60,18 +77,32 @@ class _PerSlot(nn.Module):
         observation_space: Any,
         action_space: Any,
         lr_schedule: Any,
-        network: Any = Architecture.network,
+        network: Any = _USUAL_NETWORK,
         width: int = Architecture.width,
-        layers: int = Architecture.layers,
+        layers: int = _USUAL_LAYERS,
         network_args: dict[str, Any] | None = None,
+        heads: int | None = None,
         **kwargs: Any,
     ) -> None:
+        usual = _defaults_for(observation_space, unless_given(network, None))
+        network, layers = usual["network"], unless_given(layers, usual.get("layers", Architecture.layers))
+        heads = usual.get("heads", Architecture.heads) if heads is None else heads
+        if ignored := [name for name in ("net_arch", "activation_fn") if kwargs.get(name) not in (None, nn.Tanh)]:
+            warnings.warn(
+                f"An EMR network ignores {' and '.join(ignored)}. Set network, width and layers.", stacklevel=2
+            )
         if network == "independent" and "usage" not in observation_space.spaces:
             raise ArgumentError(
                 "EMR-Independent carries a moving average for each slot, and SB3 has no place for it. "
                 "Use `env = SlotUsage(vec_env)`, make the model, then call `env.follow(model)`."
             )
-        self._choices = {"network": network, "width": width, "layers": layers, "network_args": network_args}
+        self._choices = {
+            "network": network,
+            "width": width,
+            "layers": layers,
+            "network_args": network_args,
+            "heads": heads,
+        }
         kwargs["features_extractor_class"] = _WholeObservation
         super().__init__(observation_space, action_space, lr_schedule, **kwargs)
 
@@ -80,9 +111,9 @@ class _PerSlot(nn.Module):
         return self.mlp_extractor.network
 
     def _build(self, lr_schedule: Any) -> None:
-        network, width, layers, arguments = self._choices.values()
+        network, width, layers, arguments, heads = self._choices.values()
         shape = {"network": plugins.name_of(network), "width": width, "layers": layers, "arguments": arguments or {}}
-        architecture = Architecture.of(self.observation_space, recurrent=self._recurrent, **shape)
+        architecture = Architecture.of(self.observation_space, recurrent=self._recurrent, heads=heads, **shape)
         self.mlp_extractor = _Latents(EMRNetwork(architecture))
         self.action_net = self.value_net = nn.Identity()
         self.optimizer = self.optimizer_class(self.parameters(), lr=lr_schedule(1), **self.optimizer_kwargs)

@@ -73,19 +73,34 @@ class A3C(Learner):
         settings, network = self.settings, actor.network
 
         # Play n steps in every environment.
-        rollout = stack([actor.step() for _ in range(settings.rollout)])
+        seen, steps = [], []
+        with torch.set_grad_enabled(settings.gradient_share == 1):
+            for _ in range(settings.rollout):
+                seen.append(actor.observation)
+                steps.append(actor.step())
+        rollout = stack(steps)
 
         # Value each state, and the one that they led to. The critic's memory goes on into the next rollout.
         with torch.no_grad():
-            _, reached = network(actor.observation)
+            reached = network(actor.observation)[1] if settings.gamma else rollout.pooled[-1]
         pooled, starts = torch.cat([rollout.pooled, reached[None]]), torch.cat([rollout.starts, actor.starts[None]])
         values, hidden = network.critic.unroll(pooled, actor.hidden, starts)
         actor.hidden = hidden[-2].detach()
 
         # Credit each action with how much better things went than the critic expected.
         credit = advantages(rollout.rewards, values.detach(), rollout.ends, settings.gamma, settings.gae_lambda)
-        policy_loss, entropy = policy_gradient(rollout.logits, rollout.actions, within_groups(credit, settings.group))
         value_loss = torch.nn.functional.mse_loss(values[:-1], values[:-1].detach() + credit)
+        credit = within_groups(credit, settings.group)
+        if settings.gradient_share == 1:
+            policy_loss, entropy = policy_gradient(rollout.logits, rollout.actions, credit)
+        else:  # Most credit is near 0, so a sample of the decisions gives much the same gradient.
+            chosen, weights = actor.choose(standardised(credit), settings.gradient_share)
+            shown = {
+                name: torch.cat([each[name][row] for each, row in zip(seen, chosen, strict=True)]) for name in seen[0]
+            }
+            policy_loss, entropy = weighted_gradient(
+                network(shown)[0], rollout.actions[chosen], standardised(credit)[chosen], weights
+            )
 
         loss = policy_loss + settings.value_weight * value_loss - settings.entropy_at(actor.progress) * entropy
         figures = {"policy_loss": policy_loss.item(), "value_loss": value_loss.item(), "entropy": entropy.item()}
@@ -116,11 +131,21 @@ def within_groups(credit: Tensor, group: int) -> Tensor:
 
 def policy_gradient(logits: Tensor, actions: Tensor, credit: Tensor) -> tuple[Tensor, Tensor]:
     """The loss that makes actions with above-average credit likelier, and the policy's mean entropy."""
+    return weighted_gradient(logits, actions, standardised(credit), 1 / credit.numel())
+
+
+def standardised(credit: Tensor) -> Tensor:
+    """So that one set of defaults serves rewards of any scale."""
+    return (credit - credit.mean()) / (credit.std() + 1e-8) if credit.numel() > 1 else credit
+
+
+def weighted_gradient(
+    logits: Tensor, actions: Tensor, credit: Tensor, weights: Tensor | float
+) -> tuple[Tensor, Tensor]:
     log_probabilities = logits.log_softmax(-1)
     taken = log_probabilities.gather(-1, actions[..., None])[..., 0]
-    if credit.numel() > 1:  # Standardised, so that one set of defaults serves rewards of any scale.
-        credit = (credit - credit.mean()) / (credit.std() + 1e-8)
-    return -(taken * credit).mean(), -torch.sum(log_probabilities.exp() * log_probabilities, -1).mean()
+    entropies = -torch.sum(log_probabilities.exp() * log_probabilities, -1)
+    return -(weights * taken * credit).sum(), (weights * entropies).sum()
 
 
 class Step(NamedTuple):
@@ -173,3 +198,10 @@ class Actor:
         return Step(
             starts, logits, pooled, actions, torch.as_tensor(rewards, dtype=torch.float32, device=device), self.starts
         )
+
+    def choose(self, credit: Tensor, share: float) -> tuple[Tensor, Tensor]:
+        """Marks about this share of the decisions, those with more credit more often. Their weights undo that bias."""
+        sizes = credit.abs() + 0.1
+        chances = (share * sizes / sizes.mean()).clamp(max=1.0)
+        chosen = torch.empty_like(chances).uniform_(generator=self._generator) < chances
+        return chosen, 1 / (chances[chosen] * credit.numel())

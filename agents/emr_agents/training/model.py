@@ -16,6 +16,7 @@ from emr_agents.networks import Architecture, EMRNetwork
 from emr_agents.policies.checkpoints import Checkpoint
 from emr_agents.policies.network import NetworkPolicy
 from emr_agents.training import workers
+from emr_agents.training.footprint import check_fits
 from emr_agents.training.log import Log, next_folder
 from emr_agents.training.trainers import Trainer, Update, choose_settings, labels_seen, with_defaults
 from emr_gym import Task, load_task, make_setup
@@ -62,9 +63,11 @@ class Model(Trainer, ABC):
         self.settings = choose_settings(type(self), network, setup.task, self.env_kwargs["reward"], settings)
         self.encoder_name = setup.encoder_name
         self.labels = labels_seen(type(self), setup.settings.score)
+        graphs = self.settings.envs * self.settings.rollout
+        check_fits(setup, network, self.settings, device, self.settings.envs, graphs)
         torch.manual_seed(seed)
         shape = {"network": network, "width": self.settings.width, "layers": self.settings.layers}
-        shape["arguments"] = self.settings.network_args
+        shape |= {"heads": self.settings.heads, "arguments": self.settings.network_args}
         self.network = EMRNetwork(Architecture.of(setup.spaces()[0], recurrent=self.recurrent, **shape))
         if not self.settings.encodings:
             self.network.ignore_encodings()
@@ -156,7 +159,7 @@ class Model(Trainer, ABC):
                 raise ArgumentError(f"{path} was trained on Python objects that it cannot hold. Pass `env` again.")
             stored = {"score": "solver", "max_questions": None} | training["arguments"]  # As 0.2.0 left them out.
             env, env_kwargs = training["env"], stored | {"device": device} | (env_kwargs or {})
-        settings = training["hyperparameters"]
+        settings = training["hyperparameters"] | {"heads": checkpoint.architecture.heads}
         model = cls(checkpoint.architecture.network, env, env_kwargs, seed=training["seed"], device=device, **settings)
         checkpoint.check_fits(model.encoder_name, model.network.architecture)
         checkpoint.restore(model.network, model.optimizer)

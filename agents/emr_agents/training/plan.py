@@ -41,9 +41,14 @@ def new_plan(env: str | Task, asked: Plan, init: Checkpoint | None) -> Plan:
     network = asked.network
     if init:
         shape = init.architecture
-        given = {"network": network or shape.network} | {n: settings[n] for n in ("width", "layers") if n in settings}
+        given = {"network": network or shape.network} | {
+            n: settings[n] for n in ("width", "layers", "heads") if n in settings
+        }
         _refuse_changes(given, vars(shape), "The checkpoint to start from")
-        network, settings = shape.network, settings | {"width": shape.width, "layers": shape.layers}
+        network, settings = (
+            shape.network,
+            settings | {"width": shape.width, "layers": shape.layers, "heads": shape.heads},
+        )
         _refuse_changes({n: v for n, v in settings.items() if n in shape.arguments}, shape.arguments, "The checkpoint")
         settings |= shape.arguments
         arguments.setdefault("observation", "tokens" if shape.vocab_size else "encodings")
@@ -65,7 +70,7 @@ def resumed_plan(env: str | Task, asked: Plan, latest: Checkpoint) -> Plan:
         if isinstance(value, str) and value == OBJECT:
             raise ArgumentError(f"The run had a Python object as its {name}. Pass it again to resume.")
     steps, validations = asked.steps or had["goal"], asked.validations or had["validations"]
-    settings = had["hyperparameters"] | asked.hyperparameters
+    settings = had["hyperparameters"] | {"heads": latest.architecture.heads} | asked.hyperparameters
     return Plan(had["algo"], had["network"], steps, had["seed"], validations, settings, arguments)
 
 

@@ -121,7 +121,7 @@ def check_run(env: str | Task, *, init: str | Path | None = None, device: str = 
     plan = new_plan(env, asked, _initial(env, init, options))
     task = load_task(env, **plan.arguments)
     chosen = choose_settings(str(plan.algo), str(plan.network), task, plan.arguments["reward"], plan.hyperparameters)
-    Architecture(1, 1, network=str(plan.network), width=chosen.width, layers=chosen.layers)
+    Architecture(1, 1, network=str(plan.network), width=chosen.width, layers=chosen.layers, heads=chosen.heads)
     return task.source
 
 

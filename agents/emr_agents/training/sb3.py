@@ -8,11 +8,13 @@ from stable_baselines3 import A2C, PPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 
+from emr_agents.sb3.buffers import ItemBuffer, MaskableItemBuffer
 from emr_agents.sb3.policies import EMRPolicy, MaskableEMRPolicy, RecurrentEMRPolicy
 from emr_agents.sb3.vec_env import SlotUsage, StreamingQAVecEnv
 from emr_agents.training import distributed
+from emr_agents.training.footprint import check_fits
 from emr_agents.training.trainers import Callback, Trainer, Update, choose_settings
-from emr_gym import Task, load_task
+from emr_gym import Task, make_setup
 from emr_gym.errors import ArgumentError
 
 _MODELS: dict[str, tuple[Any, Any]] = {
@@ -21,6 +23,7 @@ _MODELS: dict[str, tuple[Any, Any]] = {
     "recurrent-ppo": (RecurrentPPO, RecurrentEMRPolicy),
     "a2c": (A2C, EMRPolicy),
 }
+_BUFFERS = {"ppo": ItemBuffer, "a2c": ItemBuffer, "maskable-ppo": MaskableItemBuffer}
 
 
 class SB3Trainer(Trainer):
@@ -35,23 +38,26 @@ class SB3Trainer(Trainer):
         device: str,
         **given: Any,
     ) -> None:
-        task = load_task(env, **env_kwargs)
-        self.settings = settings = choose_settings(algo, network, task, env_kwargs["reward"], given)
+        setup = make_setup(env, **env_kwargs)
+        self.settings = settings = choose_settings(algo, network, setup.task, env_kwargs["reward"], given)
         if settings.workers != 1:
             raise ArgumentError(f"{algo} is synchronous and has no workers. Raise envs instead, or use a3c.")
         if settings.group != 1:
             raise ArgumentError(f"{algo} has no groups of environments. Leave group out, or use a3c or reinforce.")
         if settings.envs * settings.rollout < 2 or settings.batch_size < 2:
             raise ArgumentError(f"{algo} needs two or more decisions in an update. Raise envs, rollout or batch_size.")
+        rollout = settings.envs * settings.rollout
+        batch, buffer = rollout if algo == "a2c" else min(settings.batch_size, rollout), _BUFFERS.get(algo)
+        # The usual buffer copies its observations once more, to shuffle them.
+        check_fits(setup, network, settings, device, batch + (2 * settings.envs if buffer else 2 * rollout), batch)
         envs: Any = StreamingQAVecEnv(env, settings.envs, **env_kwargs)
         if network == "independent":
             envs = SlotUsage(envs)
         own: dict[str, Any] = {"use_rms_prop": False, "normalize_advantage": True}
         if algo != "a2c":
-            own = {
-                "n_epochs": settings.epochs,
-                "batch_size": min(settings.batch_size, settings.envs * settings.rollout),
-            }
+            own = {"n_epochs": settings.epochs, "batch_size": batch}
+        if buffer:
+            own["rollout_buffer_class"] = buffer
         model_class, policy_class = _MODELS[algo]
         self._model = model_class(
             policy_class,
@@ -67,6 +73,7 @@ class SB3Trainer(Trainer):
                 "network": network,
                 "width": settings.width,
                 "layers": settings.layers,
+                "heads": settings.heads,
                 "network_args": settings.network_args,
                 "optimizer_kwargs": {"eps": 1e-5, "fused": True},
             },
