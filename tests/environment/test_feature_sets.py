@@ -16,7 +16,12 @@ TALES, SMALL = "BudgetQA-FairytaleQA-v0", {"split": "sample", "budget": 60, "sco
 
 def test_no_released_set_has_changed_its_columns():
     released = {name: digest(" ".join(each.columns))[:8] for name, each in sets.FEATURE_SETS.items()}
-    assert released == {"position-v1": "46f5817c", "surface-v1": "6ad155c6", "prose-v1": "39bee1fa"}
+    assert released == {
+        "position-v1": "46f5817c",
+        "surface-v1": "6ad155c6",
+        "prose-v1": "39bee1fa",
+        "dialogue-v1": "3402fc85",
+    }
 
 
 @pytest.fixture

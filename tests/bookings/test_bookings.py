@@ -1,0 +1,186 @@
+"""The bookings: their streams, questions, features, ranker, rules and download."""
+
+import functools
+import http.server
+import json
+import shutil
+import threading
+
+import numpy as np
+import pytest
+from commandline import emr
+
+from emr_agents import OnlineMemory, benchmark
+from emr_gym import EmrGymError, Turn, load_task, make_setup
+from emr_gym.features.reading import Reading, features_of
+from emr_gym.features.sets import DIALOGUE
+from emr_gym.solvers.retriever import Retriever
+from emr_gym.tasks import sgd
+
+ID = "BudgetQA-SGD-v0"
+TURNS = [
+    Turn("A table in San Jose at 7 pm, please.", "Ada"),
+    Turn("I need a cab to San Jose.", "Ben"),
+    Turn("How about Sino? It is in San Jose.", "Ada's agent"),
+    Turn("No, thanks.", "Ada"),
+    Turn("Please confirm: San Jose, 7 pm.", "Ada's agent"),
+]
+
+
+def asked(stream):
+    """Each question's answers, proofs and category, whatever its customer is called."""
+    return {
+        question.id.partition("/")[2]: (
+            question.answers,
+            [stream.items[min(each)] for each in question.proofs],
+            question.category,
+        )
+        for question in stream.questions
+    }
+
+
+def test_a_final_value_is_proved_by_each_turn_that_states_it_and_a_changed_one_by_none():
+    [stream] = load_task(ID, split="sample").streams
+    found = asked(stream)
+    assert found["sample_0/Restaurants_1/time"] == (
+        ["8:30 pm"],
+        ["No, make it 8:30 pm instead.", "Very well, 8:30 pm. Is that right?"],
+        "changed",
+    )
+    assert found["sample_0/Restaurants_1/restaurant_name"][::2] == (["Blue Orchid"], "stated once")
+    question = next(each for each in stream.questions if each.id.endswith("Flights_1/origin_city"))
+    assert question.text == f"Which city is {stream.items[min(question.proofs[0])].speaker} flying from?"
+    assert len(stream.page_starts) == len({item.speaker for item in stream.items}) // 2 == 8
+
+
+def test_mixing_keeps_each_dialogues_order_questions_and_features():
+    plain, mixed = (load_task(ID, split="sample", interleave=flag).streams[0] for flag in (False, True))
+    assert (asked(plain), list(plain.items)) == (asked(mixed), list(load_task(ID, split="sample").streams[0].items))
+    own = [at for at, name in enumerate(DIALOGUE.columns) if name != "position" and not name.startswith("desk")]
+    rows = []
+    for stream in (plain, mixed):
+        order = np.argsort([item.speaker.removesuffix("'s agent") for item in stream.items], kind="stable")
+        rows.append(features_of(DIALOGUE, stream.items, stream.page_starts)[order][:, own])
+    assert plain.items != mixed.items
+    np.testing.assert_array_equal(*rows)
+
+
+def test_features_by_hand_however_the_turns_arrive():
+    counts = dict(zip(DIALOGUE.columns, np.rint(10 ** features_of(DIALOGUE, TURNS) - 1).T.tolist(), strict=True))
+    assert counts["page_position"] == [0, 0, 1, 2, 3]
+    assert counts["by_opener"] == [1, 1, 0, 1, 0]
+    assert counts["new_values"] == [3, 2, 1, 0, 0]
+    assert counts["repeated_values"] == [0, 0, 2, 0, 3]
+    assert counts["after_questions"] == [0, 0, 0, 1, 0]
+    rows, state = [], Reading(DIALOGUE).export()
+    for turn in TURNS:
+        (reading := Reading(DIALOGUE)).restore(*json.loads(json.dumps(state)))
+        rows.append(reading.describe([turn]))
+        state = reading.export()
+    np.testing.assert_array_equal(np.concatenate(rows), features_of(DIALOGUE, TURNS))
+
+
+def test_the_reader_gets_the_named_customers_dialogue_alone():
+    solver = make_setup(ID, split="sample").solver
+    assert isinstance(solver, Retriever)
+    assert [solver.retrieve(f"Where is {name}'s table?", TURNS) for name in ("Ada", "ben", "Adam")] == [
+        [0, 2, 3, 4],
+        [1],
+        [],
+    ]
+
+
+def test_the_rules_by_hand():
+    memory = OnlineMemory("specifics", 2, budget=40)
+    for turn in TURNS:
+        memory.add_turn(turn, turn.speaker)
+    assert [item.position for item in memory.items] == [0, 4]  # 4 in 9 words, and 4 in 6.
+    report = benchmark(
+        ID, ["fifo", "specifics", "settled"], budgets=[150], split="sample", score="evidence", progress=False
+    )
+    fifo, specifics, settled = (row["metrics"]["evidence"] for row in report["results"])
+    assert fifo < specifics < settled
+
+
+@pytest.fixture
+def folder(tmp_path):
+    for split in sgd.SINGLE_SERVICE_FILES:
+        shutil.copytree(sgd.SAMPLE, tmp_path / "data" / split)
+    return tmp_path / "data"
+
+
+def test_training_meets_each_dialogue_among_other_customers(folder):
+    streams = load_task(ID, data_dir=folder, customers=3).streams
+    groups = [frozenset(question.id.split("/")[1] for question in stream.questions) for stream in streams]
+    assert (len(groups), sum(map(len, groups))) == (3 * sgd.TRAINING_ROUNDS, 8 * sgd.TRAINING_ROUNDS)
+    assert len(set(groups)) > 12
+
+
+def spoil(record, how):
+    frame = record["turns"][0]["frames"][0]
+    if how == "span":
+        frame["slots"][0]["exclusive_end"] = 999
+    elif how == "service":
+        frame["service"] = "Boats_1"
+    else:
+        del record["turns"]
+
+
+@pytest.mark.parametrize(
+    ("how", "cause"), [("span", "outside turn 0"), ("service", "Boats_1"), ("form", "no field 'turns'")]
+)
+def test_a_fault_names_its_file_and_dialogue(folder, how, cause):
+    path = folder / "test/dialogues_001.json"
+    records = json.loads(path.read_text())
+    spoil(records[2], how)
+    path.write_text(json.dumps(records))
+    with pytest.raises(EmrGymError, match=rf"dialogues_001\.json, dialogue sample_2.*{cause}"):
+        load_task(ID, data_dir=folder, split="test")
+
+
+def test_all_takes_the_later_files_and_values_carried_over(folder):
+    record = json.loads((folder / "dev/dialogues_001.json").read_text())[0]
+    carried = {"service": "Hotels_1", "slots": [], "state": {"slot_values": {"destination": ["Lyon"]}}}
+    record["turns"][-2]["frames"].append(carried)
+    (folder / "dev/dialogues_008.json").write_text(
+        json.dumps([record | {"dialogue_id": "two", "services": ["a", "b"]}])
+    )
+    single, every = (load_task(ID, data_dir=folder, split="val", customers=9, dialogues=x) for x in ("single", "all"))
+    assert "two/Hotels_1/destination" not in asked(single.streams[0])
+    assert asked(every.streams[0])["two/Hotels_1/destination"][1][0] == "I'd like a table in Lyon for dinner."
+
+
+def test_a_download_checks_each_file_and_goes_on_where_it_stopped(folder, tmp_path, monkeypatch, capsys):
+    sums = {f"{path.parent.name}/{path.name}": sgd.fetching.checksum(path.read_bytes()) for path in folder.glob("*/*")}
+    (tmp_path / "sums.json").write_text(json.dumps(sums))
+    monkeypatch.setattr(sgd.fetching, "CHECKSUMS", tmp_path / "sums.json")
+    monkeypatch.setattr(sgd.fetching, "SINGLE_SERVICE_FILES", dict.fromkeys(sgd.SINGLE_SERVICE_FILES, 1))
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        command = "download", "sgd", "--data-dir", tmp_path / "mine", "--url", f"http://127.0.0.1:{server.server_port}"
+        whole = (path := folder / "dev/dialogues_001.json").read_text()
+        for spoiled, message in {
+            whole[:500]: "Could not get dev/",
+            whole.replace("Lyon", "Nice"): "is not the file",
+        }.items():
+            path.write_text(spoiled)
+            assert message in emr(capsys, *command).err
+            assert not (tmp_path / "mine/dev").exists()
+        path.write_text(whole)
+        (folder / "dev/schema.json").unlink()  # It came with the first try.
+        assert emr(capsys, *command).status == 0
+        server.shutdown()
+    assert (
+        asked(load_task(ID, data_dir=tmp_path / "mine", split="val").streams[0]).keys()
+        == asked(load_task(ID, split="sample").streams[0]).keys()
+    )
+
+
+def test_the_real_files_match_their_checksums_and_the_shipped_network_beats_every_rule(real_data):
+    sums, root = json.loads(sgd.fetching.CHECKSUMS.read_text()), real_data("sgd")
+    assert sums["test/dialogues_011.json"] == sgd.fetching.checksum((root / "test/dialogues_011.json").read_bytes())
+    report = benchmark(
+        ID, ["pretrained", "specifics", "settled"], data_dir=root, score="evidence", max_streams=60, progress=False
+    )
+    assert all(each["ci95"]["evidence"][0] > 0 for each in report["results"][0]["differences"].values())
