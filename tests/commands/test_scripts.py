@@ -20,6 +20,8 @@ EXAMPLES = {
         r"trim_messages: .*Miso: False\nkeep_messages: (\d\d|100) words, from system to 'What is my cat.*Miso: True",
     ),
     "train_sb3.py": ([20_000], r"fifo +20 +50\.0 .*\nppo_triviaqa\.zip +20 +([6-9]\d|100)\.\d"),
+    "train_bookings.py": ([8_000], r"fifo +200 .* 27\.3 .*\n.*\n.*\nPPO +200 +\d+ +25 +([5-9]\d|100)\.\d"),
+    "ppo_single_file.py": ([12_000], r"fifo +5 +[23]\d\.\d.*\nAgent +5 +(9\d|100)\.\d"),
     "train_a3c.py": ([200_000], r"a3c_babi\.safetensors +5 +[7-9]\d\.\d .* \+\d+\.\d \[.* to fifo"),
 }
 
