@@ -45,7 +45,7 @@ $(SHIPPED)/noisy.safetensors: runs/refined/noisy/done
 $(SHIPPED)/simworld.safetensors: runs/refined/simworld/done
 $(SHIPPED)/triviaqa.safetensors: runs/triviaqa/a3c-transformer-0/done
 $(SCORERS): $(SHIPPED)/salience-%.safetensors: runs/scorers/%/done
-$(sort $(SCORERS) $(wildcard $(SHIPPED)/*.safetensors)):
+$(SCORERS) $(foreach name,babi noisy simworld triviaqa,$(SHIPPED)/$(name).safetensors):
 	cp $(<D)/best.safetensors $@
 
 runs/imitated/%/done:
@@ -103,6 +103,23 @@ $R/leaderboard/speed.json: $(SCORERS)
 
 $R/budget-reward.json: runs/rewarded/a3c-salience-0/done $(SCORERS)
 	emr benchmark $(budget_squad) --score evidence $(BUDGETS) --json $@ $(call policies,$(ALL_RULES) $(<D) pretrained)
+
+# Bookings. Each folder is a sweep of three seeds.
+
+bookings := BudgetQA-SGD-v0
+SEEDS := --seed 0 --seed 1 --seed 2
+BOOKERS := a3c-transformer a3c-salience a3c-independent a3c-bigru ppo-transformer imitation-transformer
+BOOKING_RULES := fifo lifo uniform novelty specifics settled hindsight all
+runs/bookings/%/done: STEPS = --steps 2.5e5
+runs/bookings/a3c-transformer/done runs/bookings/a3c-salience/done: STEPS =
+runs/bookings/%/done:
+	emr train $(bookings) --algo $(firstword $(subst -, ,$*)) --network $(network) --workers 1 $(STEPS) $(SEEDS) \
+		--out $(@D) && touch $@
+runs/bookings/wide/done:
+	rm -rf $(@D) && emr train $(bookings) --algo a3c --workers 1 --steps 2.5e6 --set width=64 --set learning_rate=3e-3 \
+		--out $(@D) && touch $@
+$(SHIPPED)/bookings.safetensors: runs/bookings/wide/done
+	cp $(<D)/best.safetensors $@
 
 # The simulated worlds
 

@@ -14,6 +14,7 @@ from emr_agents.applications.cli import (
     listing,
     report,
     serve,
+    suite,
     train,
     train_solver,
     tune_reader,
@@ -28,7 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="emr", description="Environments and agents for learning what to remember.")
     parser.add_argument("--version", action="version", version=f"emr-gym {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (benchmark, train, report, watch, ask, serve, listing, data, train_solver, tune_reader, video):
+    for module in (benchmark, train, suite, report, watch, ask, serve, listing, data, train_solver, tune_reader, video):
         module.add_to(commands)
     options, unknown = parser.parse_known_args(argv)
     if unknown:  # argparse would show the usage of `emr`, and not that of the command.

@@ -39,15 +39,13 @@ def add_to(commands: Any) -> None:
     parser.register("action", None, _Noted)
     add = parser.add_argument
     add("--algo", help=f"{', '.join(ALGORITHMS)} or module:Class (default: ppo)")
-    add("--network", help="independent, bigru, transformer (default), salience (BudgetQA's default) or module:object")
+    add("--network", help="independent, bigru, transformer, salience, pointwise or module:object (default: the task's)")
     add("--memory-size", type=int, metavar="N", help="slots (default: the task's)")
     add("--budget", type=count, help="on a BudgetQA id, the most words kept (default: the task's)")
-    add("--reward", choices=list(REWARDS), help="default: delta, or sparse when a transformer reader scores")
+    add("--reward", choices=list(REWARDS), help="default: delta; loss on bookings and drills; sparse with a reader")
     add("--grader", metavar="SOLVER", help="grade evidence by whether this solver answers from it")
     add("--observation", choices=OBSERVATIONS, help="frozen encodings (default), or tokens for a learned encoder")
-    add(
-        "--steps", type=count, help="decisions in all (default: 2e6; 5e5 under a budget; 2e5 on video or with a reader)"
-    )
+    add("--steps", type=count, help="decisions in all (default: from 2e5 to 2e6, by the task)")
     add("--seed", type=int, help="default: 0")
     add("--out", help="the run's folder (default: runs/<task>-<algo>)")
     add("--resume", action="store_true", help="go on with the run in --out")

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from emr_agents.applications.reporting.curves import curves_of
 from emr_agents.applications.reporting.formats import FORMATS
 from emr_agents.applications.reporting.merging import merge
+from emr_agents.applications.reporting.suites import is_suite, merge_suites
 from emr_gym.errors import ArgumentError, check_choice
-from emr_gym.files.storage import check_writable
 
 __all__ = ["FORMATS", "report"]
 
@@ -22,7 +23,7 @@ def report(
     """Returns a table for each set of results that can be compared, and draws them and any learning curves.
 
     Args:
-        paths: JSON files from `benchmark`, and folders of runs or sweeps.
+        paths: JSON files from `benchmark` or `suite`, and folders of runs or sweeps.
         metrics: By default, the one that each environment pays.
         plot: A .pdf, .png or .svg file.
     """
@@ -30,12 +31,15 @@ def report(
     given = [Path(path).expanduser() for path in ([paths] if isinstance(paths, str | Path) else paths)]
     if not given:
         raise ArgumentError("There is nothing to report. Give result files, or folders of runs.")
-    tables = merge([path for path in given if not path.is_dir()], metrics)
+    suites = list(filter(is_suite, given))
+    tables: list[Any] = [
+        *merge([path for path in given if not path.is_dir() and path not in suites], metrics),
+        *merge_suites(suites),
+    ]
     curves = [curve for path in given if path.is_dir() for curve in curves_of(path)]
     if plot is not None:
         from emr_agents.applications.reporting.figure import draw
 
-        check_writable(Path(plot))
         draw(tables, curves, Path(plot))
     elif curves:
         raise ArgumentError("A run's folder gives a learning curve, and no table. Add --plot FILE.")

@@ -9,9 +9,10 @@ import numpy as np
 
 from emr_agents.applications.reporting.curves import Curve
 from emr_agents.applications.reporting.merging import Table
+from emr_agents.applications.reporting.suites import SuiteTable, short_name
 from emr_agents.evaluation.table import TITLES, marked
 from emr_gym.errors import check_choice
-from emr_gym.files.storage import write_atomically
+from emr_gym.files.storage import check_writable, write_atomically
 from emr_gym.runtime.plugins import extra
 from emr_gym.text.words import printable
 
@@ -28,11 +29,21 @@ _STYLE = {
 _COLUMNS = 4
 
 
-def draw(tables: Sequence[Table], curves: Sequence[Curve], path: Path) -> None:
-    check_choice("kind of picture", kind := path.suffix.lower(), (".pdf", ".png", ".svg"))
-    matplotlib = extra("matplotlib", "plot", "A plot")
+def check_drawable(path: Path) -> Any:
+    """Returns matplotlib."""
+    check_choice("kind of picture", path.suffix.lower(), (".pdf", ".png", ".svg"))
+    check_writable(path)
+    return extra("matplotlib", "plot", "A plot")
+
+
+def draw(results: Sequence[Table | SuiteTable], curves: Sequence[Curve], path: Path) -> None:
+    matplotlib = check_drawable(path)
     from matplotlib.figure import Figure
 
+    tables, suites = (
+        [each for each in results if isinstance(each, Table)],
+        [each for each in results if isinstance(each, SuiteTable)],
+    )
     panels = [
         (table, metric)
         for metric in dict.fromkeys(m for t in tables for m in t.metrics)
@@ -40,29 +51,33 @@ def draw(tables: Sequence[Table], curves: Sequence[Curve], path: Path) -> None:
         if metric in table.metrics
     ]
     headings = list(dict.fromkeys(curve.heading for curve in curves))
-    count = len(panels) + len(headings)
+    count = len(panels) + len(headings) + 2 * len(suites)
     rows, columns = -(-count // _COLUMNS), min(count, _COLUMNS)
     with matplotlib.rc_context(_STYLE):
-        figure, lines = Figure((3.2 * columns + 1.8, 2.6 * rows), layout="constrained"), _Lines()
+        figure, lines = Figure((3.2 * columns + 1.8, (3.6 if suites else 2.6) * rows), layout="constrained"), _Lines()
         places = (figure.add_subplot(rows, columns, number + 1) for number in range(count))
         for table, metric in panels:
             _against_size(next(places), table, metric, lines)
         for heading in headings:
             _learning(next(places), [curve for curve in curves if curve.heading == heading], lines)
+        for suite in suites:
+            _suite(next(places), next(places), suite, lines)
         figure.legend(list(lines.values()), list(map(printable, lines)), loc="outside right center", frameon=False)
-        figure.savefig(picture := io.BytesIO(), format=kind[1:], dpi=130)
+        figure.savefig(picture := io.BytesIO(), format=path.suffix.lower()[1:], dpi=130)
     write_atomically(path, picture.getvalue())
 
 
 class _Lines(dict[str, Any]):
     """The lines by name, so that a name looks the same in every panel."""
 
-    def draw(self, axes: Any, name: str, x: Any, y: Any, band: Any) -> None:
+    def mark(self, axes: Any, name: str, x: Any, y: Any, **style: Any) -> str:
         number = list(self).index(name) if name in self else len(self)
-        colour = _COLOURS[number % len(_COLOURS)]
-        [self[name]] = axes.plot(
-            x, y, color=colour, marker=_MARKERS[number % len(_MARKERS)], markersize=4, linewidth=1.3
-        )
+        colour, marker = _COLOURS[number % len(_COLOURS)], _MARKERS[number % len(_MARKERS)]
+        [self[name]] = axes.plot(x, y, color=colour, marker=marker, markersize=4, **style)
+        return colour
+
+    def draw(self, axes: Any, name: str, x: Any, y: Any, band: Any) -> None:
+        colour = self.mark(axes, name, x, y, linewidth=1.3)
         if len(x) > 1:
             axes.fill_between(x, *band, color=colour, alpha=0.15, linewidth=0)
         else:
@@ -94,3 +109,16 @@ def _learning(axes: Any, curves: Sequence[Curve], lines: _Lines) -> None:
     axes.set_title(printable(curves[0].heading), fontsize=8)
     axes.set(xlabel="decisions", ylabel="%")
     axes.ticklabel_format(axis="x", scilimits=(0, 4))
+
+
+def _suite(overall: Any, by_task: Any, table: SuiteTable, lines: _Lines) -> None:
+    """Each method's score with its 95% interval, and beside that its score on each task."""
+    ids = list(table.report["tasks"])
+    for number, (name, row) in enumerate(table.rows.items()):
+        lines.draw(overall, name := marked(name, table.labels.get(name)), [number], [row["score"]], np.c_[row["ci95"]])
+        lines.mark(by_task, name, [row["tasks"][id] for id in ids], range(len(ids)), linestyle="", alpha=0.85)
+    overall.set(xticks=[], xlim=(-1, len(table.rows)), ylabel="interquartile mean")
+    overall.set_title(printable(f"Suite {table.report['suite']}"), fontsize=9)
+    by_task.set_yticks(range(len(ids)), [printable(short_name(id)) for id in ids])
+    by_task.set(xlabel="uniform is 0, the reference 100", ylim=(len(ids) - 0.5, -0.5))
+    by_task.grid(alpha=0.2)

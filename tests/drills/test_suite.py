@@ -1,0 +1,69 @@
+"""`emr suite`: one score for a method."""
+
+import json
+
+import numpy as np
+import pytest
+from commandline import emr
+
+from emr_agents.applications.suites import SUITES, suite
+from emr_agents.applications.suites.catalog import Suite
+from emr_agents.applications.suites.scaling import aggregate
+from emr_gym import EmrGymError
+
+
+@pytest.fixture
+def short(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(SUITES, "quick", Suite(1, [task._replace(steps=2000) for task in SUITES["quick"].tasks[:2]]))
+
+
+def test_the_score_is_the_interquartile_mean_over_seeds_and_tasks():
+    tasks = {
+        "a": (np.array([0.0, 10]), 0),
+        "b": (np.array([20.0, 30]), 0),
+        "c": (np.array([40.0, 50]), 0),
+        "d": (np.array([60.0, 900]), 0),
+    }
+    row = aggregate("mine", tasks)
+    assert (row["score"], row["tasks"]) == (35, {"a": 5, "b": 25, "c": 45, "d": 480})
+    assert row["ci95"][0] < 35 < row["ci95"][1]
+    assert aggregate("rule", {"a": (np.array([50.0]), 2.0)})["ci95"] == pytest.approx([46.1, 53.9], abs=0.3)
+
+
+def test_a_users_network_gets_a_score_and_a_figure_and_the_same_command_trains_nothing_again(short, tmp_path, capsys):
+    command = (
+        "suite",
+        "quick",
+        "--network",
+        "toys:Mixer",
+        "--seed",
+        0,
+        "--seed",
+        1,
+        "--out",
+        "runs",
+        "--json",
+        "mine.json",
+    )
+    first = emr(capsys, *command, "--plot", "mine.png")
+    written = {path: path.stat().st_mtime_ns for path in tmp_path.glob("runs/*/*/*.safetensors")}
+    assert (first.status, len(written), (tmp_path / "mine.png").read_bytes()[1:4]) == (0, 8, b"PNG")
+    assert emr(capsys, *command).out == first.out
+    assert written == {path: path.stat().st_mtime_ns for path in written}
+    [row] = json.loads((tmp_path / "mine.json").read_text())["results"]
+    assert (row["policy"], row["runs"], len(row["tasks"])) == ("a3c, toys:Mixer", 2, 2)
+    [again] = suite("quick", ["runs/{id}/seed-0,runs/{id}/seed-1"], progress=False)["results"]
+    assert again["tasks"] == row["tasks"]
+
+    rules = suite("quick", ["uniform", "expert"], json_path="rules.json", progress=False)["results"]
+    assert [(each["score"], each["ci95"]) for each in rules] == [(0, [0, 0]), (100, [100, 100])]
+    for format in ("text", "markdown", "latex", "csv"):
+        table = emr(capsys, "report", "mine.json", "rules.json", "--format", format).out
+        assert [word for word in ("toys:Mixer", "expert", "RepeatsEasy") if word not in table] == []
+
+
+def test_missing_data_is_named_before_any_training(tmp_path):
+    with pytest.raises(EmrGymError, match=r"(?s)emr download sgd.*emr download fairytaleqa"):
+        suite("core", network="transformer", out=tmp_path / "runs")
+    assert not (tmp_path / "runs").exists()
