@@ -10,6 +10,8 @@ import numpy as np
 from emr_gym.data.proofs import Mentions, Proof, Recurring, listed_proofs
 from emr_gym.data.streams import Question
 
+_MOST_IN_ARRAYS = 20_000
+
 
 class ProofArrays(NamedTuple):
     """A round's proofs: for each of their parts its item and its proof, and for each proof its question."""
@@ -18,6 +20,15 @@ class ProofArrays(NamedTuple):
     proof_of: np.ndarray
     question_of: np.ndarray
     questions: int
+
+    def worth(self, held: np.ndarray, newest: int, fitting: np.ndarray) -> np.ndarray:
+        """What `Round.add_worth` gives each position, where many are `held`. `fitting` marks the proofs that fit."""
+        present, alive = held[self.items], np.zeros_like(fitting)
+        alive[self.proof_of[present]] = True
+        alive[self.proof_of[~present & (self.items <= newest)]] = False
+        alive &= fitting
+        copies = np.bincount(self.question_of, alive, self.questions).clip(1)
+        return np.bincount(self.items, (alive * copies[self.question_of] ** -2)[self.proof_of], len(held))
 
 
 class Round:
@@ -48,11 +59,11 @@ class Round:
 
     @cached_property
     def arrays(self) -> ProofArrays | None:
-        """None if an answer recurs, since a check in arrays costs as much as there are proofs."""
-        if self._recurring:
+        """None if answers recur very often, since a check in arrays costs as much as there are proofs."""
+        if sum(len(mentions.proofs) * len(numbers) for mentions, numbers in self._recurring) > _MOST_IN_ARRAYS:
             return None
         proofs = [
-            (number, proof) for number, question in enumerate(self.questions) for proof in listed_proofs(question)
+            (n, proof) for n, question in enumerate(self.questions) for proof in dict.fromkeys(question.proofs or ())
         ]
         parts = [(item, at) for at, (_, proof) in enumerate(proofs) for item in proof]
         items, proof_of = np.array(parts, np.int64).reshape(-1, 2).T

@@ -13,6 +13,8 @@ from emr_gym.core.episodes import Episode
 from emr_gym.core.evidence import ProofArrays, Round, into_rounds
 from emr_gym.data.streams import Question
 
+_FEW = 12  # So many items are valued faster one by one than in arrays.
+
 
 class Asked(NamedTuple):
     """A question that has been asked. `kept` holds the positions of the items then in memory."""
@@ -59,7 +61,7 @@ class QuestionSchedule:
         self.just_asked: list[Attempt] = []
         self.outlook: Attempt | None = None  # The questions due next, put to the present memory.
         self.total = 0.0
-        self._last_worth: tuple[object, list[float]] = None, []
+        self._last_worth: tuple[object, Sequence[float] | np.ndarray] = None, []
         self._gone: set[int] = set()
         self._summed = 0, 0.0  # So many of those asked have scored so much.
         self._rounds = into_rounds(questions, episode.length) if questions else episode.rounds
@@ -145,15 +147,27 @@ class QuestionSchedule:
             real, worth, worth[-1]
         )  # Choosing an unused slot drops the incoming item, and so loses as much.
 
-    def _worth(self, wanted: list[int], newest: int) -> list[float]:
+    def _worth(self, wanted: list[int], newest: int) -> Sequence[float] | np.ndarray:
         """It changes only when a part of a proof comes or goes, or a question is asked."""
         if self._last_worth[0] != (state := (wanted, len(self.asked))):
-            worth = dict.fromkeys([*wanted, newest], 0.0)
-            for round in self._rounds[len(self.asked) :]:
-                if round.after > self._opening:
-                    round.add_worth(worth, self._capacity.holds)
-            self._last_worth = state, [worth[position] for position in wanted]
+            self._last_worth = state, self._new_worth(wanted, newest)
         return self._last_worth[1]
+
+    def _new_worth(self, wanted: list[int], newest: int) -> Sequence[float] | np.ndarray:
+        rounds = [round for round in self._rounds[len(self.asked) :] if round.after > self._opening]
+        if rounds and len(wanted) > _FEW and (proofs := self.final_proofs):
+            held = np.zeros(self.episode.length, bool)
+            held[wanted] = True
+            return proofs.worth(held, newest, self._fitting)[held]
+        worth = dict.fromkeys([*wanted, newest], 0.0)
+        for round in rounds:
+            round.add_worth(worth, self._capacity.holds)
+        return [worth[position] for position in wanted]
+
+    @cached_property
+    def _fitting(self) -> np.ndarray:
+        proofs = (proof for question in self._rounds[0].questions for proof in dict.fromkeys(question.proofs or ()))
+        return np.array(list(map(self._capacity.holds, proofs)), bool)
 
     @cached_property
     def _in_proofs(self) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Each short cut of training gives what the plain way gives."""
 
 from dataclasses import replace
+from unittest import mock
 
 import gymnasium as gym
 import numpy as np
@@ -164,3 +165,17 @@ def test_the_short_cuts_keep_their_tensors_on_the_device(algo, network, tmp_path
         memory._sinusoids.cache_clear()
         memory._directions.cache_clear()
     assert device.operations > 100
+
+
+@given(streams(), st.sampled_from([None, 5]), st.integers(0, 9))
+def test_hindsight_in_arrays_is_hindsight_item_by_item(stream, budget, seed):
+    def worths(few):
+        env, ended, seen = StreamingQAEnv(task_of(stream), score="evidence", budget=budget, memory_size=3), False, []
+        env.reset()
+        with mock.patch("emr_gym.core.schedule._FEW", few):
+            while not ended:
+                seen.append(env.hindsight())
+                ended = env.step((seed + len(seen) ** 2) % 4)[2]
+        return seen
+
+    np.testing.assert_allclose(worths(0), worths(99))
