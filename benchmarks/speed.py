@@ -176,15 +176,15 @@ def show(path: Path, rows: list[Row]) -> None:
     finish(path, {"rows": rows}, list(map(cells, rows)))
 
 
-def main() -> None:
+def main(parts: dict[str, Callable[[], Iterator[Row]]] = PARTS, file: str = "speed.json") -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS), help="the file's other rows stay")
-    parser.add_argument("--out", type=Path, default=RESULTS / "speed.json")
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts), help="the file's other rows stay")
+    parser.add_argument("--out", type=Path, default=RESULTS / file)
     options = parser.parse_args()
     rows = json.loads(options.out.read_bytes())["rows"] if options.out.exists() else []
     for name in options.only:
-        rows = [row for row in rows if row.get("part", name) != name] + [row | {"part": name} for row in PARTS[name]()]
-        show(options.out, sorted(rows, key=lambda row: list(PARTS).index(row["part"])))
+        rows = [row for row in rows if row.get("part", name) != name] + [row | {"part": name} for row in parts[name]()]
+        show(options.out, sorted(rows, key=lambda row: list(parts).index(row["part"])))
 
 
 if __name__ == "__main__":

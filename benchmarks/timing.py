@@ -37,12 +37,12 @@ def best_rates(*trials: Callable[[], float], rounds: int = 5) -> list[float]:
 
 
 @cache
-def first_release() -> dict[str, str]:
-    """The variables under which Python imports 0.1.0, from the clone's history."""
+def release(commit: str = FIRST_RELEASE) -> dict[str, str]:
+    """The variables under which Python imports an earlier release, from the clone's history."""
     folder = tempfile.TemporaryDirectory()
     atexit.register(folder.cleanup)
     archive = Path(folder.name, "code.tar")
-    subprocess.run(["git", "archive", "--output", archive, FIRST_RELEASE], check=True, cwd=Path(__file__).parents[1])
+    subprocess.run(["git", "archive", "--output", archive, commit], check=True, cwd=Path(__file__).parents[1])
     with tarfile.open(archive) as code:
         code.extractall(folder.name, filter="data")
     return {"PYTHONPATH": os.pathsep.join([folder.name, str(Path(folder.name, "agents"))])}

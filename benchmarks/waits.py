@@ -11,7 +11,7 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import psutil
-from timing import BABI, TRIVIAQA, Row, best_rates, first_release, ratio, watched
+from timing import BABI, TRIVIAQA, Row, best_rates, ratio, release, watched
 
 from emr_agents import OnlineMemory
 from emr_agents.policies.heap import ScoredMemory
@@ -70,7 +70,7 @@ def start() -> Iterator[Row]:
         return min(float(watched("-c", script, **variables)[0]) for _ in range(3))
 
     for id in (BABI, TRIVIAQA):
-        yield ratio(f"From import to an observation, {id}", seconds(id), "0.1.0", seconds(id, **first_release()), "s")
+        yield ratio(f"From import to an observation, {id}", seconds(id), "0.1.0", seconds(id, **release()), "s")
 
 
 def readme() -> Iterator[Row]:
@@ -80,7 +80,7 @@ def readme() -> Iterator[Row]:
                 1
             ]
 
-    before = seconds(f"benchmark {TRIVIAQA} --split sample", **first_release())
+    before = seconds(f"benchmark {TRIVIAQA} --split sample", **release())
     now = seconds(f"{FIRST_COMMAND} --split sample")
     yield ratio("The README's first command, models downloaded", now, "0.1.0's", before, "s")
 
@@ -95,7 +95,7 @@ def feed() -> Iterator[Row]:
             out, _, megabytes = watched("-c", script, **variables)
         return words / float(out), megabytes
 
-    before, now, larger = rate("", 10**5, **first_release()), rate("budget=2000", 10**6), rate("budget=20_000", 10**6)
+    before, now, larger = rate("", 10**5, **release()), rate("budget=2000", 10**6), rate("budget=20_000", 10**6)
     yield ratio("`OnlineMemory.feed`, the shipped scorer", now[0], "0.1.0's policy", before[0], "words/s")
     yield ratio("The same", now[1], "0.1.0's policy", before[1], "MB at peak")
     yield ratio("10 times the budget", larger[0], "2,000 words", now[0], "words/s")
@@ -107,7 +107,7 @@ def ask() -> Iterator[Row]:
         with file_of(words) as path:
             return watched("-m", "emr_agents", "ask", path, "Who wrote it?", **variables)[1:]
 
-    before, short, long = cost(10**6, **first_release()), cost(10**6), cost(10**7)
+    before, short, long = cost(10**6, **release()), cost(10**6), cost(10**7)
     yield ratio("`emr ask` on a million words, with the reader's start", short[0], "0.1.0", before[0], "s")
     yield ratio("On 10 million", long[0], "1 million", short[0], "s")
     yield ratio("The same", long[1], "1 million", short[1], "MB at peak")
