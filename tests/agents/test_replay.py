@@ -35,6 +35,7 @@ def test_the_terminal_obeys_no_escape_of_the_users(capsys):
     )
     terminal.animate(replay, 0)
     shown = capsys.readouterr().out + terminal.summary(replay)
+    assert "fifo, item 2 of 3" in shown
     assert "x  100%      0  \\x1b[2J" in shown
     assert "\x1b[2J" not in shown
 

@@ -26,7 +26,7 @@ def _screens(replay: Recording, track: Track) -> Iterator[list[str]]:
     for step, positions in enumerate(track.candidates()):
         rows = zip(positions, track.probabilities[step], strict=True)
         yield [
-            f"{track.name}, step {step} of {len(track.actions)}",
+            f"{track.name}, item {track.arrivals[step]} of {len(replay.items)}",
             "  evict   item",
             *(
                 f"{'x' if slot == track.actions[step] else ' '} {chance:5.0%} {position:6}  "
@@ -59,5 +59,5 @@ def summary(replay: Recording) -> str:
                 else f"{result.answer!r}, {replay.metric} {result.metrics[replay.metric]:.2f}"
             )
             rows.append(["", track.name, track.verdict(result), answer])
-        lines += ["", f"{question.text} ({question.answers[0]})", *align(rows)]
+        lines += ["", f"{question.text} ({replay.answers_to(question)[0]})", *align(rows)]
     return "\n".join(map(printable, lines))

@@ -9,6 +9,8 @@ import numpy as np
 
 from emr_agents.evaluation.marking import Result
 from emr_gym import Question
+from emr_gym.data.proofs import needed_by
+from emr_gym.text.words import searchable
 
 
 @dataclass
@@ -59,8 +61,9 @@ class Track:
         return int(max(min(self._gone.get(item, math.inf) for item in proof) for proof in result.question.proofs))
 
     def verdict(self, result: Result) -> str:
+        """A loss goes by the item that was arriving, as on the page."""
         if (step := self.lost_at(result)) is not None:
-            return f"evidence lost at step {step}"
+            return f"evidence lost at item {self.arrivals[step]}"
         return "evidence kept" if result.metrics["evidence"] else "no evidence in the stream"
 
 
@@ -79,3 +82,8 @@ class Recording:
     @property
     def questions(self) -> list[Question]:
         return [result.question for result in self.tracks[0].results]
+
+    def answers_to(self, question: Question) -> list[str]:
+        """The form that the evidence has most often comes first, since a data set's first may be an odd alias."""
+        words = f" {searchable(' '.join(self.items[at] for at in needed_by(question)))} "
+        return sorted(question.answers, key=lambda answer: -words.count(f" {searchable(answer)} "))
