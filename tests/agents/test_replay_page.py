@@ -6,12 +6,14 @@ import shutil
 from pathlib import Path
 
 import gymnasium as gym
+import numpy as np
 import pytest
 from commandline import emr
 from playwright.sync_api import expect, sync_playwright
 from toys import stream_of, task_of
 
 from emr_agents import benchmark, make_policy, watch
+from emr_agents.applications.replay import terminal
 from emr_agents.applications.replay.page import as_html
 from emr_gym import Question, Stream
 
@@ -28,7 +30,8 @@ def browser(request):
         path = (request.param == "chromium" and shutil.which("chromium")) or kind.executable_path
         if not Path(path).exists():
             pytest.skip(f"needs a browser: playwright install {request.param}")
-        yield kind.launch(executable_path=path)
+        # Playwright would lift the limit on changes of the URL, which users' browsers have.
+        yield kind.launch(executable_path=path, ignore_default_args=["--disable-ipc-flooding-protection"])
 
 
 @pytest.fixture
@@ -56,12 +59,62 @@ def toy():
     return watch(TASK, ["fifo", "lifo", "uniform"], progress=False)
 
 
+class Guesser:
+    """A solver that says the same whatever it holds."""
+
+    def answer(self, questions, memories):
+        return ["16 June"] * len(questions)
+
+
+@pytest.fixture(scope="module")
+def budgeted():
+    """Items that cost 3, 1, 2, 2, 3, 1 and 4, under a budget of 6, with a rule that evicts in a set order."""
+    items = [" ".join([f"w{at}"] * words) for at, words in enumerate([3, 1, 2, 2, 3, 1, 4])]
+    stream = Stream("s", items, [Question("q", "Which?", ["w2"])])
+    scores = np.array([9, 1, 2, 3, 4, 8, 8.5])
+    rule = {"rule": lambda candidates: scores[candidates.positions]}
+    return watch(task_of(stream, budget=6), rule, memory_size=6, score="evidence", progress=False)
+
+
+@pytest.fixture(scope="module")
+def crowded():
+    """A long stream, a memory of 90 rows, and a question with 30 items of evidence."""
+    items = [f"i{at} {'needle' if at % 10 == 5 else 'hay'} {'and so on ' * 5}" for at in range(300)]
+    questions = [Question(f"q{at:03}", f"What lies in the hay at {at}?", ["needle"]) for at in range(40)]
+    policies = {"fifo": "fifo", "lifo": "lifo"} | {f"copy {at}": "fifo" for at in range(3)}
+    task = task_of(Stream("s", items, questions), memory_size=90)
+    return as_html(watch(task, policies, limit=None, score="evidence", progress=False))
+
+
 def press_with_keys(target):
+    """Tab reaches a table or a list, and arrows move within it."""
+    has_focus = "element => element === document.activeElement"
+    in_its_group = "element => (element.closest('table, .slots') ?? element).contains(document.activeElement)"
     for _ in range(80):
-        if target.evaluate("element => element === document.activeElement"):
-            return target.page.keyboard.press("Enter")
+        if target.evaluate(in_its_group):
+            break
         target.page.keyboard.press("Tab")
-    return pytest.fail("Tab does not reach it")
+    for key in ["Up"] * 3 + (["Left"] * 3 + ["Right"] * 3 + ["Down"]) * 3:
+        if target.evaluate(has_focus):
+            return target.page.keyboard.press("Enter")
+        target.page.keyboard.press(f"Arrow{key}")
+    return pytest.fail("The keys do not reach it")
+
+
+def pick(tab, across, down):
+    """Clicks the first timeline at these shares of its width and height, and returns where that is."""
+    (plot := tab.locator("svg").first).scroll_into_view_if_needed()
+    box = plot.bounding_box()
+    tab.mouse.click(*(point := (box["x"] + across * box["width"], box["y"] + down * box["height"])))
+    return point
+
+
+def shows_whole(row):
+    """Whether the row lies within what its list shows."""
+    return row.evaluate("""(row) => {
+        const [inner, outer] = [row, row.parentElement].map((each) => each.getBoundingClientRect());
+        return inner.top >= outer.top - 1 && inner.bottom <= outer.bottom + 1;
+    }""")
 
 
 @pytest.mark.parametrize(
@@ -72,10 +125,12 @@ def press_with_keys(target):
 def test_from_the_overview_to_the_eviction(open_page, toy, screen, press):
     tab = open_page(toy, **screen)
     fifo = tab.locator(".track").first
-    expect(tab.locator("#grid tbody tr").first.locator("td").nth(1)).to_have_text("✓ right")
+    expect(tab.locator("#grid tbody tr").first.locator("td button").nth(1)).to_have_text("✓ right")
     press(tab.locator("#grid").get_by_text("✗ evicted").first)
     expect(tab.locator("#asked")).to_have_text("i1")
-    expect(fifo.locator(".decisions")).to_have_text("Evicts item 1 (1) for item 3 (3): i1")
+    expect(tab.locator(".decisions").first).to_have_text(
+        "Evicts item 1: i1Its score was 1, the lowest. It makes room for item 3."
+    )
     expect(fifo.locator(".going.proof .text")).to_have_text("i1")
     expect(tab.locator(".track").last.locator(".figure")).to_have_text(["33.3%"] * 3)
     expect(tab.locator("#evidence td").nth(1)).to_have_text("✓ kept")
@@ -85,14 +140,113 @@ def test_from_the_overview_to_the_eviction(open_page, toy, screen, press):
     expect(tab.locator("#clock")).to_have_text("item 2 of 6")
     press(fifo.get_by_text("goes at 4"))
     expect(tab.locator("#clock")).to_have_text("item 4 of 6")
-    expect(tab.locator(".legend").first).to_contain_text("✓ right: F1 of 50 or more")
+    expect(tab.locator("#outcomes")).to_contain_text("✓ right: full marks")
 
 
-def test_a_bar_leads_to_its_eviction(open_page, toy):
+def test_a_picked_bar_is_named_beside_the_pointer_and_marked_in_its_card(open_page, toy):
     tab = open_page(toy)
-    box = (canvas := tab.locator("canvas").first).bounding_box()
-    canvas.click(position={"x": box["width"] * 1.5 / 6, "y": box["height"] * 0.6})  # Item 1, in the second row.
-    expect(tab.locator(".decisions").first).to_contain_text("Evicts item 1")
+    x, y = pick(tab, 2.5 / 6, 1.5 / 3.5)  # Two rows, a gap and the lane of dropped items.
+    story = [
+        "i1",
+        "Arrived as item 1.",
+        "Evicted at item 3. Its score was 1, the lowest.",
+        "It made room for item 3: i3",
+    ]
+    expect(tab.locator("#note p")).to_have_text(story)
+    box = tab.locator("#note").bounding_box()
+    assert box["x"] < x < box["x"] + box["width"]
+    assert 0 < max(box["y"] - y, y - box["y"] - box["height"]) < 30
+    expect(tab.locator("#clock, .slots .picked .text")).to_have_text(["item 2 of 6", "i1"])
+    tab.reload()
+    tab.locator("#note").get_by_role("button", name="item 3").click()
+    expect(tab.locator(".picked.going .text")).to_have_text("i1")
+    tab.locator("#note").get_by_label("Close").click()
+    pick(tab, 4.5 / 6, 0.5 / 3.5)
+    expect(tab.locator("#note")).to_contain_text("Kept to the end. Its score was 4.")
+    expect(tab.locator("#clock")).to_have_text("item 4 of 6")
+    for key, item in [("ArrowLeft", 3), ("ArrowUp", 4), ("ArrowRight", 5)]:
+        tab.keyboard.press(key)
+        expect(tab.locator("#note h3")).to_have_text(f"Item {item} in fifo")
+    tab.keyboard.press("Escape")
+    expect(tab.locator("#note")).to_be_hidden()
+
+
+def test_a_crowded_timeline_has_an_axis_and_zooms_in_on_the_picked_bar(open_page, crowded):
+    tab = open_page(crowded)
+    ticks = tab.locator(".axis").first.locator("span")
+    expect(ticks).to_have_text(["0", "50", "100", "150", "200", "250"])
+    pick(tab, 0.5, 0.5)
+    picked = tab.locator("#note h3").inner_text()
+    for _ in range(3):
+        tab.get_by_label("Zoom in").click()
+    expect(ticks.nth(1)).to_have_text("10")
+    bar, view = (tab.locator(name).first.bounding_box() for name in ("path.picked", ".view"))
+    assert bar["height"] > 12
+    assert view["y"] < bar["y"] < view["y"] + view["height"]
+    tab.keyboard.press("Escape")
+    tab.mouse.click(view["x"] + view["width"] / 2, bar["y"] - 8)
+    expect(tab.locator("#note h3")).to_have_text(f"Item {int(picked.split()[1]) - 1} in fifo")
+    assert shows_whole(tab.locator(".slots .picked"))
+    fills = (
+        tab.locator(".life")
+        .first.locator("path.kept, path.gone, path.evidence")
+        .evaluate_all("all => all.map((each) => getComputedStyle(each).fill)")
+    )
+    keys = tab.locator(".key").evaluate_all(
+        "all => all.map((each) => getComputedStyle(each, ':before').backgroundColor)"
+    )
+    assert sorted(set(fills)) == sorted(keys)
+
+
+def test_under_a_budget_a_bar_takes_the_row_of_what_it_evicted(open_page, budgeted):
+    tab = open_page(budgeted)
+    assert budgeted.tracks[0].arrivals == [3, 3, 4, 5, 6, 6]
+    for time, row, item in [(1, 1, 1), (2, 2, 2), (3, 1, 3), (4, 1, 4), (5, 1, 5), (6, 4, 6)]:
+        pick(tab, (time + 0.4) / 7, (row + 0.1) / 4.5)
+        expect(tab.locator("#note h3")).to_have_text(f"Item {item} in rule")
+        tab.keyboard.press("Escape")
+    expect(tab.locator(".decisions b")).to_have_text(["Evicts item 5", "Drops item 6 on arrival"])
+    expect(tab.locator(".decisions li").first).to_contain_text("Item 6 still does not fit.")
+    pick(tab, 5.4 / 7, 1.5 / 4.5)
+    expect(tab.locator("#note")).to_contain_text("Evicted at item 6, which was then dropped too.")
+
+
+def test_the_terminal_and_the_page_give_a_loss_one_number(open_page, budgeted):
+    assert budgeted.tracks[0].lost_at(budgeted.tracks[0].results[0]) == 1
+    assert "evidence lost at item 3" in terminal.summary(budgeted)
+    expect(open_page(budgeted).locator(".verdict button")).to_have_text("evidence lost at item 3")
+
+
+def test_a_tie_is_explained_and_scores_that_only_round_alike_are_none(open_page):
+    rules = {"tied": lambda each: np.zeros(each.shape), "close": lambda each: 1.5 + each.positions * 1e-7}
+    tab = open_page(watch(TASK, rules, progress=False))
+    tab.locator("#step").fill("2")
+    expect(tab.locator(".decisions small")).to_contain_text(
+        ["Its score was 0, tied for the lowest with 2 others: the oldest goes.", "Its score was 1.5, the lowest."]
+    )
+    pick(tab, 5.5 / 6, 0.5 / 3.5)
+    expect(tab.locator("#note")).to_contain_text("Kept to the end. Its score was 0 at the last decision.")
+
+
+def test_a_step_shows_under_the_controls_and_in_the_memory(open_page, crowded):
+    tab = open_page(crowded)
+    tab.locator("#step").fill("200")
+    tab.locator(".decisions").first.scroll_into_view_if_needed()
+    controls, decision = (tab.locator(name).first.bounding_box() for name in ("#controls", ".decisions"))
+    assert 0 < decision["y"] - controls["y"] < 200
+    expect(going := tab.locator(".slots .going")).to_have_count(5)
+    assert all(map(shows_whole, going.all()))
+
+
+def test_the_url_keeps_up_with_more_moves_than_the_browser_would_take(open_page):
+    tab = open_page(watch(TASK, ["fifo"], progress=False))
+    tab.evaluate("""() => [...Array(210).keys()].map((move) => move % 2).concat(5).forEach((time) => {
+        step.value = time;
+        step.dispatchEvent(new Event("input"));
+    })""")
+    expect(tab).to_have_url(re.compile("item=5$"), timeout=3000)
+    tab.reload()
+    expect(tab.locator("#clock")).to_have_text("item 5 of 6")
 
 
 def test_back_and_reload_return_to_the_place(open_page, toy):
@@ -100,7 +254,7 @@ def test_back_and_reload_return_to_the_place(open_page, toy):
     tab.locator("#grid tbody th button").first.click()
     tab.locator("#step").fill("2")
     tab.locator("#grid tbody th button").last.click()
-    tab.get_by_label("Search").fill("I2")
+    tab.get_by_label("Search").press_sequentially("I2")
     tab.reload()
     expect(tab.locator("#asked, #count, #clock")).to_have_text(["1 of 2 questions", "i2", "item 4 of 6"])
     tab.go_back()
@@ -124,16 +278,47 @@ def test_it_plays_until_a_jump_or_the_end(open_page, toy):
     expect(tab.locator("#play, #clock")).to_have_text(["Play", "the end"])
 
 
+def test_it_plays_faster_and_loses_no_click(open_page, toy):
+    tab = open_page(toy)
+    tab.clock.install(time=0)
+    tab.clock.pause_at(1)
+    tab.locator("#play").click()
+    tab.get_by_label("Items a second").select_option("10")
+    tab.clock.run_for(250)
+    tab.locator(".track").first.get_by_text("goes at 4").hover()
+    tab.mouse.down()
+    tab.clock.run_for(100)
+    tab.mouse.up()
+    expect(tab.locator("#play, #clock")).to_have_text(["Play", "item 4 of 6"])
+
+
+def test_partial_and_lucky_answers_are_marked_apart(open_page):
+    asked = [("16 June", 3), ("16 March", 3), ("16 June", 0), ("May", 3)]
+    questions = [Question(f"q{n}", "When?", [answer], [frozenset([at])]) for n, (answer, at) in enumerate(asked)]
+    task = task_of(Stream("s", list("abcd"), questions))
+    tab = open_page(watch(task, ["fifo"], solver=Guesser(), progress=False))
+    cells = ["✓ right F1 100", "≈ partly right F1 50", "? lucky F1 100", "✗ misread F1 0"]
+    expect(tab.locator("#grid td")).to_have_text([f"{cell}16 June" for cell in cells])
+    expect(tab.locator("#grid mark")).to_have_text([answer for answer, _ in asked])
+    expect(tab.locator("#grid thead small")).to_have_text("1 right, 1 partly right, 1 lucky, F1 62.5")
+    expect(tab.locator("#outcomes")).not_to_contain_text("any mention")
+    tab.get_by_label("Won by").select_option(label="won by fifo")
+    expect(tab.locator("#grid td:visible button")).to_have_text(["✓ right", "≈ partly right"])
+
+
 def test_the_filters(open_page):
     tab = open_page(watch(task_of(stream_of(6, (0, 6), (2, 6), (1, 2), (5, 6))), ["fifo", "lifo"], progress=False))
-    for stage, policy, rows in [
-        ("wrong", "any policy", ["i0", "i2", "i5"]),
-        ("evicted", "lifo", ["i2", "i5"]),
-        ("right", "fifo", ["i1", "i5"]),
-        ("policies differ", "any policy", ["i0", "i5"]),
+    for stage, policy, winner, rows in [
+        ("wrong", "for any policy", "whoever won", ["i0", "i2", "i5"]),
+        ("evicted", "for lifo", "whoever won", ["i2", "i5"]),
+        ("right", "for fifo", "whoever won", ["i1", "i5"]),
+        ("policies differ", "for any policy", "whoever won", ["i0", "i5"]),
+        ("wrong", "for lifo", "won by fifo", ["i5"]),
+        ("wrong", "for fifo", "won by lifo", ["i0"]),
     ]:
         tab.get_by_label("Outcome").select_option(stage)
         tab.get_by_label("Policy").select_option(label=policy)
+        tab.get_by_label("Won by").select_option(label=winner)
         expect(tab.locator("#grid tbody th button:visible")).to_have_text(rows)
 
 
@@ -169,7 +354,9 @@ def test_it_shows_what_the_environment_held_and_the_benchmarks_scores(open_page,
     assert scores == pytest.approx([row["metrics"][report["metric"]] for row in report["results"]], abs=0.051)
     records = [json.loads(line) for line in (tmp_path / "q.jsonl").read_text().splitlines()]
     by_question = sorted(records, key=lambda record: record["id"])
-    assert [text[2:] for text in tab.locator("#grid td").all_inner_texts()] == [r["stage"] for r in by_question]
+    outcomes = [text[2:] for text in tab.locator("#grid td button").all_inner_texts()]
+    stages = ["right" if outcome in ("partly right", "lucky") else outcome for outcome in outcomes]
+    assert stages == [record["stage"] for record in by_question]
     if "budget" in arguments:
         tab.locator("#grid tbody th button").first.click()
         tab.get_by_text("What the reader was given").first.click()
@@ -180,12 +367,14 @@ def test_a_story_opens_at_its_start_and_shows_when_each_question_is_asked(open_p
     replay = watch("StreamingQA-bAbI-v0", ["fifo"], progress=False)
     tab = open_page(replay)
     expect(tab.locator("#stream .incoming .text")).to_have_text(replay.items[0])
-    expect(tab.get_by_label(re.compile("^Asked: "))).to_have_count(5)
-    tab.get_by_label(re.compile("^Asked: ")).last.click()
+    times = re.findall(r"M(\d+)", tab.locator("path.askings").get_attribute("d"))
+    assert list(map(int, times)) == [question.after for question in replay.questions]
+    assert len(times) == 5
+    tab.locator("#grid tbody th button").last.click()
     expect(tab.locator("#stream .asking").last).to_contain_text(replay.questions[-1].text)
 
 
-def test_trivia_shows_the_data_sets_answer_and_whole_rows_on_a_phone(open_page, tmp_path):
+def test_trivia_leads_with_the_streams_answer_and_shows_whole_rows_on_a_phone(open_page, tmp_path):
     answer = {"Value": "Nile", "NormalizedAliases": ["iteru", "nile", "river nile"]}
     row = {"QuestionId": "q", "Question": "Which river?", "Answer": answer, "EntityPages": [{"Filename": "a.txt"}]}
     (tmp_path / "qa").mkdir()
@@ -195,10 +384,32 @@ def test_trivia_shows_the_data_sets_answer_and_whole_rows_on_a_phone(open_page, 
     replay = watch("StreamingQA-TriviaQA-v0", data_dir=tmp_path, score="evidence", progress=False)
     tab = open_page(replay, **PHONE)
     tab.locator("#step").fill(str(len(replay.items)))
-    expect(tab.locator("#truth > span")).to_have_text(["Answer: nile", "In the stream: iteru"])
+    expect(tab.locator("#truth > span, #aliases")).to_have_text(["Answer: iteru", "Also accepted: nile; river nile"])
+    assert "Which river? (iteru)" in terminal.summary(replay)
+    expect(tab.locator("#outcomes")).to_contain_text("any mention of the answer counts as evidence")
+    for words, found in [("iteru", 1), ("NILE  which", 1), ("which sea", 0)]:
+        tab.get_by_label("Search").fill(words)
+        expect(tab.locator("#count")).to_have_text(f"{found} of 1 questions")
     expect(tab.locator("#evidence td").nth(1)).to_have_text("✓ kept")
     cut_off = "all => all.filter((each) => each.scrollWidth > each.clientWidth + 1).length"
     assert tab.locator("html, .scroll, li, #stream, .slots").evaluate_all(cut_off) == 0
+
+
+@pytest.mark.parametrize("width", [390, 768, 1366])
+def test_five_policies_fit_and_a_tap_shows_the_evidence(open_page, crowded, width):
+    tab = open_page(crowded, viewport={"width": width, "height": 800}, has_touch=True)
+    assert tab.locator("#grid tbody th").first.bounding_box()["width"] > 300
+    assert tab.evaluate("document.documentElement.scrollWidth") == width
+    tab.locator("#grid td button").last.tap()
+    rows = tab.locator("#evidence tbody tr")
+    expect(rows.first).to_be_in_viewport(ratio=1)
+    expect(rows.locator("th button")).to_have_text([f"◆ item {item}" for item in (5, 15, 25, 35, 215)])
+    tab.get_by_text("Show all 30 items of evidence").tap()
+    expect(rows).to_have_count(30)
+    assert tab.locator("#question, #question *").evaluate_all(
+        "all => all.every((each) => getComputedStyle(each).overflowY !== 'auto')"
+    )
+    assert tab.locator("#grid button:not([tabindex='-1'])").count() == 1
 
 
 def test_a_whole_conversation_has_all_its_questions_in_under_3_mb(open_page, real_data, tmp_path, capsys):
@@ -222,12 +433,23 @@ def test_a_video_has_frames_times_and_options(open_page):
     expect(tab.locator("#stream .incoming .seconds")).to_have_text("10.0 s")
     expect(tab.locator("#options li")).to_contain_text(list(replay.questions[0].text.options))
     expect(tab.locator(".slots img").last).to_have_js_property("naturalWidth", 128)
+    expect(tab.locator("#clock")).to_have_text("item 30 of 240, 10.0 s of 80.0 s")
+    expect(tab.locator(".axis span")).to_have_text(["0 s", "20 s", "40 s", "60 s"])
+    silent = next(at for at, subtitle in enumerate(replay.items) if not subtitle)
+    tab.locator("#step").fill(str(silent + replay.tracks[0].size))
+    expect(tab.locator(".going .fate, .going .text")).to_have_text(["✗ evicted", ""])
+    tab.locator(".decisions img").click()
+    assert tab.locator("dialog img").bounding_box()["width"] > 500
+    tab.keyboard.press("Escape")
+    expect(tab.locator("dialog")).to_be_hidden()
 
 
-def test_the_theme_follows_the_system_and_can_be_switched(open_page, toy):
+def test_the_theme_follows_the_system_and_a_switch_outlasts_a_reload(open_page, toy):
     tab = open_page(toy, color_scheme="dark")
     expect(tab.locator("#overview")).to_have_css("background-color", "rgb(26, 32, 48)")
     tab.locator("#theme").click()
+    expect(tab.locator("#overview")).to_have_css("background-color", "rgb(255, 255, 255)")
+    tab.reload()
     expect(tab.locator("#overview")).to_have_css("background-color", "rgb(255, 255, 255)")
 
 
@@ -238,6 +460,9 @@ def test_markup_and_escapes_show_as_text(open_page, in_notebook):
     tab = open_page(replay._repr_html_() if in_notebook else replay)
     page = tab.frame_locator("iframe") if in_notebook else tab
     page.get_by_text("Asked at the end").click()
-    expect(page.locator(".slots .text, .answer")).to_have_text([shown] * 3)
+    expect(page.locator(".slots .text, .answer")).to_have_text([shown] * 4)
+    page.locator("#evidence td button").first.click()
+    expect(page.locator("#note .text")).to_have_text([shown] * 2)
+    page.locator("#theme").click()
     expect(page.locator("h1")).to_contain_text(shown)
     assert page.locator("img").count() + tab.locator("img").count() == 0

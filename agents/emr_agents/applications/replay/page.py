@@ -4,7 +4,7 @@ import base64
 import html
 import json
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +15,12 @@ from emr_agents.evaluation.marking import PASS_MARK, Result
 from emr_agents.evaluation.table import TITLES
 from emr_gym import Question
 from emr_gym.data.frames import Frame, MultipleChoice
-from emr_gym.data.proofs import needed_by
+from emr_gym.data.proofs import AnswerFinder, needed_by, some_proofs
 from emr_gym.text.sentences import as_prose
-from emr_gym.text.words import printable, searchable
+from emr_gym.text.words import printable
 
 _FILES = Path(__file__).parent / "web"
-_SCRIPTS = ("model.js", "elements.js", "overview.js", "question.js", "lives.js", "memories.js", "main.js")
+_SCRIPTS = ("model", "elements", "overview", "question", "bars", "note", "lives", "step", "address", "main")
 _MOST_FIGURES = 21  # Of a decision's candidates, those nearest to going keep their figure.
 
 
@@ -34,11 +34,12 @@ def as_html(replay: Recording) -> str:
         "items": [_text(as_prose(item)) for item in replay.items],
         "frames": [_frame(item) for item in replay.items] if isinstance(replay.items[0], Frame) else None,
         "questionCount": max(replay.question_count, len(replay.questions)),
-        "questions": [_question(question, replay.items) for question in replay.questions],
-        "tracks": [_track(track, replay.metric) for track in replay.tracks],
+        "anyMention": _is_any_mention_evidence(replay),
+        "questions": [_question(question, replay) for question in replay.questions],
+        "tracks": [_track(track, replay) for track in replay.tracks],
     }
     page = _read("page.html").replace("/* style */", _read("page.css"))
-    page = page.replace("/* script */", "\n".join(map(_read, _SCRIPTS)))
+    page = page.replace("/* script */", "\n".join(_read(f"{name}.js") for name in _SCRIPTS))
     # No text can close the script.
     return page.replace("/* data */", json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"))
 
@@ -63,22 +64,24 @@ def _frame(item: Any) -> dict[str, Any]:
     return {"seconds": item.seconds, "picture": jpeg and f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"}
 
 
-def _question(question: Question, items: Sequence[str]) -> dict[str, Any]:
-    evidence = needed_by(question)
-    words = f" {searchable(' '.join(items[at] for at in evidence))} "
-    found = next((answer for answer in question.answers if f" {searchable(answer)} " in words), question.answers[0])
+def _is_any_mention_evidence(replay: Recording) -> bool:
+    finder = AnswerFinder(replay.items)
+    return all(set(each.proofs or ()) == set(finder.proofs(each.answers, each.after)) for each in replay.questions)
+
+
+def _question(question: Question, replay: Recording) -> dict[str, Any]:
     return {
         "text": _text(question.text),
-        "answer": _text(question.answers[0]),
-        "foundAs": None if found == question.answers[0] else _text(found),
+        "answers": list(map(_text, replay.answers_to(question))),
         "options": list(map(_text, question.text.options)) if isinstance(question.text, MultipleChoice) else [],
         "category": printable(question.category or ""),
-        "after": len(items) if question.after is None else question.after,
-        "evidence": evidence,
+        "after": len(replay.items) if question.after is None else question.after,
+        "evidence": needed_by(question),
+        "proofSizes": list(map(len, some_proofs(question))),
     }
 
 
-def _track(track: Track, metric: str) -> dict[str, Any]:
+def _track(track: Track, replay: Recording) -> dict[str, Any]:
     figures = track.probabilities if track.has_chances else track.scores
     return {
         "name": printable(track.name),
@@ -86,11 +89,29 @@ def _track(track: Track, metric: str) -> dict[str, Any]:
         "size": track.size,
         "arrivals": track.arrivals,
         "evicted": list(track.evictions()),
+        "ties": _ties(track),
         "hasChances": track.has_chances,
         "itemScores": None if track.item_scores is None else _rounded(track.item_scores),
         "figures": [_nearest(*each, track.has_chances) for each in zip(figures, track.actions, strict=bool(figures))],
-        "results": [_result(result, track, metric) for result in track.results],
+        "lastFigures": _last_figures(track, figures),
+        "results": [_result(result, track, replay.metric) for result in track.results],
     }
+
+
+def _ties(track: Track) -> list[int]:
+    """For each decision, how many others had the evicted item's score. The page's rounded scores cannot tell."""
+    rows: Iterable[np.ndarray] = [] if track.has_chances else track.scores
+    if (scores := track.item_scores) is not None:
+        rows = (scores[positions] for positions in track.candidates())
+    return [int((row == row[action]).sum()) - 1 for row, action in zip(rows, track.actions, strict=False)]
+
+
+def _last_figures(track: Track, figures: list[np.ndarray]) -> dict[int, float | str]:
+    """Each item's, at the last decision in which it was a candidate."""
+    last: dict[int, float] = {}
+    for row, positions in zip(figures, track.candidates(), strict=False):
+        last.update(zip(positions, row.tolist(), strict=True))
+    return dict(zip(last, _rounded(last.values()), strict=True))
 
 
 def _nearest(figures: np.ndarray, action: int, are_chances: bool) -> dict[int, float | str]:
@@ -107,12 +128,22 @@ def _rounded(values: Iterable[float]) -> list[float | str]:
 
 
 def _result(result: Result, track: Track, metric: str) -> dict[str, Any]:
-    step = track.lost_at(result)
     return {
         "answer": None if result.answer is None else _text(result.answer),
         "score": 100 * result.metrics[metric],
-        "stage": result.stage(metric),
+        "outcome": _outcome(result, metric),
         "fault": result.fault,
         "read": result.read,
-        "lostAt": None if step is None else track.arrivals[step],
+        "lostBy": track.lost_at(result),
     }
+
+
+def _outcome(result: Result, metric: str) -> str:
+    """A benchmark's stage, with the kinds of "right" told apart."""
+    if (stage := result.stage(metric)) != "right":
+        return stage
+    if result.answer is None:
+        return "kept"
+    if result.question.proofs and not result.metrics["evidence"]:
+        return "lucky"
+    return "right" if result.metrics[metric] >= 1 else "partly right"

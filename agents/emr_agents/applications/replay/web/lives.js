@@ -1,84 +1,125 @@
-// The timeline: for each policy, a bar for each item. A bar takes the row of the item whose place it took.
-const percentAt = (time) => `${(100 * time) / END}%`;
+// The timeline: for each policy, its verdict and a bar for each item's life.
+const [VIEW_PIXELS, ROW_PIXELS] = [260, 24]; // The greatest heights.
+const EVIDENCE_RIM = 0.75; // Pixels that its stroke adds to a bar of evidence.
+const MOST_ZOOM = clamp(2 ** Math.ceil(Math.log2(END / 12)), 2, 256);
+let zoom = 1;
 
-function rowsOf(track) {
-  const freeFrom = [];
-  const rowOf = track.goesAt.map((goesAt, item) => {
-    if (goesAt === item) return null;
-    const free = freeFrom.findIndex((time) => time <= item);
-    const row = free < 0 ? freeFrom.length : free;
-    freeFrom[row] = goesAt;
-    return row;
-  });
-  return { rowOf, rowCount: Math.max(freeFrom.length, 1) };
-}
-
-const BARS_SHARE = 0.9; // Of the height. The rest is for items that were dropped on arrival.
-
-const lives = tracks.map((track) => {
-  const life = { track, ...rowsOf(track), cursor: make("div.cursor"), marks: make("div.marks") };
-  life.canvas = make("canvas", { role: "img", ariaLabel: `When ${track.name} held each item` });
-  life.canvas.onclick = ({ offsetX, offsetY, target }) => {
-    const time = Math.min(Math.floor((offsetX / target.clientWidth) * END), END);
-    const row = Math.floor((offsetY / target.clientHeight / BARS_SHARE) * life.rowCount);
-    const item = life.rowOf.findLastIndex((at, item) => at === row && item <= time && time < track.goesAt[item]);
-    jump({ time: item < 0 ? time : Math.min(track.goesAt[item], END) });
-  };
-  return life;
+const lives = tracks.map((track, at) => {
+  const element = copyOf("#life");
+  return { track, at, element, view: $(".view", element), plot: $("svg", element), ...layOut(track) };
 });
-const askings = make("div.marks");
 
-function buildLives() {
-  for (const { track, canvas, cursor, marks } of lives) {
-    $("#lives").append(make("h3", {}, track.name), make("div.life", {}, canvas, cursor), marks);
-  }
-  $("#lives").append(askings);
+const trace = (life, kind, shapes) => $(`path.${kind}`, life.plot).setAttribute("d", shapes.join(""));
+const draw = (life, kind, chosen) => trace(life, kind, chosen.map((item) => outlineOf(life.bars[item], zoom)));
+const rule = (life, kind, times) => trace(life, kind, times.map((time) => `M${time} 0V${life.depth}`));
+const pickedIn = (life) => (place.picked?.track === life.at ? [place.picked.item] : []);
+
+function drawBars(life) {
+  draw(life, "kept", [...items.keys()].filter((item) => life.track.goesAt[item] === Infinity));
+  draw(life, "gone", life.track.evicted);
+  draw(life, "evidence", questions[place.chosen].evidence);
+  draw(life, "picked", pickedIn(life));
 }
 
-function mark(sign, label, place, kind) {
-  const button = Object.assign(link(sign, place, kind), { title: label, ariaLabel: label });
-  button.style.left = percentAt(place.time);
-  return button;
+function scaleOf({ plot, depth }) {
+  const { left, top, width, height } = plot.getBoundingClientRect();
+  return { left, top, x: width / END, y: height / depth };
 }
 
-function drawBars({ track, canvas, rowOf, rowCount }, question) {
-  const width = (canvas.width = canvas.clientWidth * devicePixelRatio);
-  const height = (canvas.height = canvas.clientHeight * devicePixelRatio);
-  const [pen, style] = [canvas.getContext("2d"), getComputedStyle(canvas)];
-  const [unit, pitch] = [width / END, (height * BARS_SHARE) / rowCount];
-  const draw = (item, least) => {
-    const [row, length] = [rowOf[item], (Math.min(track.goesAt[item], END) - item) * unit];
-    if (row === null) pen.fillRect(item * unit, height * 0.94, Math.max(unit * 0.8, least), height);
-    else pen.fillRect(item * unit, row * pitch, Math.max(length - 2, least), Math.max(pitch * 0.75, least));
+// The nearest bar, so that a thin one need not be hit.
+function pointedAt(life, { clientX, clientY }) {
+  const scale = scaleOf(life);
+  const point = { x: (clientX - scale.left) / scale.x, y: (clientY - scale.top) / scale.y };
+  const evidence = new Set(questions[place.chosen].evidence);
+  const item = best([...items.keys()], (item) => evidence.has(item) * EVIDENCE_RIM - distanceTo(life.bars[item], point, scale));
+  return { item, time: Math.floor(point.x) };
+}
+
+// Left and right go through the stream. Up and down go through the bars of the present time.
+function reachedBy(key, life) {
+  const now = Math.min(place.time, END - 1);
+  const [item] = pickedIn(life);
+  if (item === undefined) return now;
+  if (key === "ArrowLeft" || key === "ArrowRight") return clamp(item + (key === "ArrowLeft" ? -1 : 1), 0, END - 1);
+  const column = [...heldAt(life.track, now), now].sort((first, second) => life.bars[first].top - life.bars[second].top);
+  return column[clamp(column.indexOf(item) + (key === "ArrowUp" ? -1 : 1), 0, column.length - 1)];
+}
+
+const picking = (life, { item, time }) => ({ time: timeInLife(life.track, item, time), picked: { track: life.at, item } });
+
+function buildLife(life) {
+  const { track, element, view, plot } = life;
+  $("h3", element).append(track.name, " ", make("small", {}, track.labels));
+  view.ariaLabel = `When ${track.name} held each item. Arrow keys pick an item.`;
+  plot.setAttribute("viewBox", `0 0 ${END} ${life.depth}`);
+  rule(life, "askings", [...new Set(questions.map(({ after }) => after))]);
+  plot.onclick = (event) => jump(picking(life, pointedAt(life, event)));
+  plot.onmousemove = (event) => draw(life, "hovered", [pointedAt(life, event).item]);
+  plot.onmouseleave = () => draw(life, "hovered", []);
+  view.onscroll = followBar;
+  view.onkeydown = (event) => {
+    if (!event.key.startsWith("Arrow") || event.altKey) return;
+    event.preventDefault();
+    stepTo(picking(life, { item: reachedBy(event.key, life), time: place.time }));
   };
-  pen.fillStyle = style.color;
-  items.forEach((_, item) => {
-    pen.globalAlpha = 0.35 + 0.3 * (item % 3); // So that neighbours stand apart.
-    draw(item, 0.5);
-  });
-  pen.globalAlpha = 1;
-  pen.fillStyle = style.borderTopColor;
-  for (const item of question.evidence) draw(item, 3 * devicePixelRatio);
+  $("#lives").append(element);
+}
+
+function zoomTo(wanted) {
+  zoom = clamp(wanted, 1, MOST_ZOOM);
+  const height = Math.min(Math.max(...lives.map(({ depth }) => depth)) * ROW_PIXELS, VIEW_PIXELS);
+  $("#lives").style.setProperty("--height", `${height}px`);
+  $("#lives").style.setProperty("--zoom", zoom);
+  [$("#out").ariaDisabled, $("#in").ariaDisabled] = [zoom === 1, zoom === MOST_ZOOM];
+  for (const life of lives) {
+    life.plot.style.height = `${clamp(life.depth * ROW_PIXELS, height, height * zoom)}px`;
+    const tick = ({ time, label }) => make("span", { style: `left: ${(100 * time) / END}%` }, label);
+    $(".axis", life.element).replaceChildren(...ticksFor(6 * zoom).map(tick));
+  }
 }
 
 function showLives(chosen) {
-  const question = questions[chosen];
   for (const life of lives) {
-    drawBars(life, question);
-    const lost = question.evidence.filter((item) => life.track.goesAt[item] < question.after);
-    life.marks.replaceChildren(
-      ...question.evidence.map((item) => mark("◆", `Evidence arrives: ${nameOf(item)}`, { time: item }, "proof")),
-      ...lost.map((item) => mark("✗", `Evidence goes: ${nameOf(item)}`, { time: life.track.goesAt[item] }, "bad")),
-    );
+    $(".verdict", life.element).replaceChildren(...verdictOf(life.track, chosen));
+    drawBars(life);
+    rule(life, "asking", [questions[chosen].after]);
   }
-  const askedAt = new Map(questions.map(({ after }, at) => [after, at])).set(question.after, chosen);
-  askings.replaceChildren(
-    ...[...askedAt]
-      .sort(([first], [second]) => first - second)
-      .map(([time, at]) => mark("?", `Asked: ${questions[at].text}`, { chosen: at, time }, at === chosen ? "chosen" : "other")),
-  );
 }
 
-function moveCursors(time) {
-  for (const { cursor } of lives) cursor.style.left = percentAt(time);
+// The present time on the picked bar, in the window's pixels.
+function focusOf(life) {
+  const scale = scaleOf(life);
+  const bar = life.bars[pickedIn(life)[0]];
+  const x = scale.left + (bar ? clamp(place.time, bar.left, bar.right) : place.time) * scale.x;
+  return { x, y: bar ? scale.top + ((bar.top + bar.bottom) / 2) * scale.y : null };
+}
+
+function followBar() {
+  if (place.picked) placeNote(lives[place.picked.track], focusOf(lives[place.picked.track]));
+}
+
+function centre(life) {
+  const [{ x, y }, { left, right, top, bottom }] = [focusOf(life), life.view.getBoundingClientRect()];
+  life.view.scrollBy(x - (left + right) / 2, y === null ? 0 : y - (top + bottom) / 2);
+}
+
+function isInView(life) {
+  const [{ x, y }, { left, right, top }] = [focusOf(life), life.view.getBoundingClientRect()];
+  return left <= x && x <= right && (y === null || (top <= y && y <= $(".axis", life.view).getBoundingClientRect().top));
+}
+
+function showPicked(picked) {
+  for (const life of lives) draw(life, "picked", pickedIn(life));
+  note.hidden = !picked;
+  if (!picked) return;
+  fillNote(tracks[picked.track], picked.item);
+  lives[picked.track].element.append(note);
+}
+
+function moveCursors() {
+  for (const life of lives) {
+    rule(life, "cursor", [place.time]);
+    if (zoom > 1 && !isInView(life)) centre(life);
+  }
+  followBar();
 }

@@ -1,62 +1,44 @@
-// The place, which lives in the URL, and the controls that move it.
-const FILTERS = ["search", "stage", "policy"];
-const place = { chosen: null, time: 0 };
+// The place, and the controls that move it. A place is a question, a time and perhaps one policy's picked item.
+const place = { chosen: null, time: 0, picked: null };
 let player = null;
 
-function show({ chosen = place.chosen, time = place.time }) {
-  const focused = document.activeElement;
-  if (chosen !== place.chosen) {
+function clockAt(time) {
+  if (time === END) return "the end";
+  return `item ${time} of ${END}${frames ? `, ${secondsAt(time)} of ${(END * SECONDS_AN_ITEM).toFixed(1)} s` : ""}`;
+}
+
+function show({ chosen = place.chosen, time = place.time, picked = place.picked }) {
+  const [focused, before] = [document.activeElement, { ...place }];
+  Object.assign(place, { chosen, time: clamp(time, 0, END), picked });
+  if (chosen !== before.chosen) {
     markChosen(chosen);
     showQuestion(questions[chosen]);
     showLives(chosen);
-    for (const card of cards) showOutcome(card, chosen);
   }
-  Object.assign(place, { chosen, time });
-  $("#step").value = time;
-  $("#clock").textContent = $("#step").ariaValueText = time < END ? `${nameOf(time)} of ${END}` : "the end";
-  moveCursors(time);
-  showStream(questions[chosen], time);
-  for (const card of cards) showMemory(card, questions[chosen], time);
+  if (picked !== before.picked) showPicked(picked);
+  $("#step").value = place.time;
+  $("#clock").textContent = $("#step").ariaValueText = clockAt(place.time);
+  showStep(place);
+  moveCursors();
   if (!focused.isConnected) $("#step").focus({ preventScroll: true });
 }
 
-const filters = () => Object.fromEntries(FILTERS.map((name) => [name, $(`#${name}`).value]));
-
-function record(method) {
-  const fields = Object.entries({ question: place.chosen, item: place.time, ...filters() });
-  const hash = `#${new URLSearchParams(fields.filter(([, value]) => value !== ""))}`;
-  try {
-    if (hash !== location.hash) history[method](null, "", hash);
-  } catch {
-    // A notebook's frame has no URL of its own.
-  }
-}
-
-function restore() {
-  const fields = new URLSearchParams(location.hash.slice(1));
-  const within = (name, last) => Math.min(Math.max(parseInt(fields.get(name)) || 0, 0), last);
-  const first = questions.reduce((best, { after }, at) => (after < questions[best].after ? at : best), 0);
-  for (const name of FILTERS) $(`#${name}`).value = fields.get(name) ?? "";
-  pause();
-  filterOverview(filters());
-  show({ chosen: fields.has("question") ? within("question", questions.length - 1) : first, time: within("item", END) });
-}
-
-// A jump is a place to come Back from. A move is not.
+// A jump is a place to come Back from. A step is not.
 function jump(to) {
   pause();
+  writeAddress("replaceState");
   show(to);
-  record("pushState");
-  if (to.reveal) {
-    $("#asked").focus({ preventScroll: true });
-    $("#asked").scrollIntoView({ block: "nearest" });
-  }
+  writeAddress("pushState");
+  if (!to.reveal) return;
+  $(to.reveal).focus({ preventScroll: true });
+  $(to.reveal).scrollIntoView({ block: to.reveal === "#asked" ? "start" : "center" });
+  followBar();
 }
 
-function move(time) {
-  show({ time: Math.min(Math.max(time, 0), END) });
-  record("replaceState");
-  if (place.time === END) pause();
+function stepTo(to) {
+  pause();
+  show(to);
+  updateAddress();
 }
 
 function pause() {
@@ -66,39 +48,76 @@ function pause() {
 }
 
 function play() {
-  if (place.time === END) move(0);
-  player = setInterval(() => move(place.time + 1), 400);
+  stepTo({ time: place.time === END ? 0 : place.time, picked: null });
   $("#play").textContent = "Pause";
+  player = setInterval(() => {
+    show({ time: place.time + 1 });
+    updateAddress();
+    if (place.time === END) pause();
+  }, 1000 / $("#speed").value);
 }
 
-function stepTo(time) {
+function restore() {
   pause();
-  move(time);
+  const to = readAddress();
+  filterOverview(filters());
+  show(to);
+}
+
+function zoomBy(factor) {
+  zoomTo(zoom * factor);
+  lives.forEach(drawBars);
+  lives.forEach(centre);
+  followBar();
+}
+
+// Without a theme, takes the last that was chosen.
+function setTheme(theme) {
+  try {
+    theme ? localStorage.setItem("emr-gym-theme", theme) : (theme = localStorage.getItem("emr-gym-theme"));
+  } catch {
+    // A notebook's frame has no storage.
+  }
+  document.documentElement.style.colorScheme = theme ?? "";
 }
 
 function switchTheme() {
-  const { style } = document.documentElement;
-  const isDark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  style.colorScheme = isDark ? "light" : "dark";
-  showLives(place.chosen);
+  const chosen = document.documentElement.style.colorScheme;
+  const isDark = chosen ? chosen === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  setTheme(isDark ? "light" : "dark");
+}
+
+function fitWidth() {
+  document.body.classList.toggle("narrow", document.body.clientWidth < 340 + 175 * tracks.length);
+  followBar();
 }
 
 document.title = $("#title").textContent = replay.title;
 $("#step").max = END;
-$("#tracks").append(...cards.map(({ card }) => card));
+$("#clock").style.minWidth = `${0.85 * clockAt(END - 1).length}ch`; // So that the slider keeps its width.
+setTheme();
+fitWidth();
 buildOverview();
-buildLives();
+lives.forEach(buildLife);
+zoomTo(1);
 for (const name of FILTERS) {
   $(`#${name}`).oninput = () => {
     filterOverview(filters());
-    record("replaceState");
+    updateAddress();
   };
 }
-$("#step").oninput = ({ target }) => stepTo(target.valueAsNumber);
-$("#earlier").onclick = () => stepTo(place.time - 1);
-$("#later").onclick = () => stepTo(place.time + 1);
+$("#step").oninput = ({ target }) => stepTo({ time: target.valueAsNumber, picked: null });
+$("#earlier").onclick = () => stepTo({ time: place.time - 1, picked: null });
+$("#later").onclick = () => stepTo({ time: place.time + 1, picked: null });
 $("#play").onclick = () => (player === null ? play() : pause());
+$("#speed").addEventListener("change", () => player !== null && play());
+$("#in").onclick = () => zoomBy(2);
+$("#out").onclick = () => zoomBy(1 / 2);
 $("#theme").onclick = switchTheme;
-window.onresize = matchMedia("(prefers-color-scheme: dark)").onchange = () => showLives(place.chosen);
+$("#enlarged").onclick = () => $("#enlarged").close();
+// The next step would replace a button between its press and its release, and the click would be lost.
+$("#now").addEventListener("pointerdown", ({ target }) => target.closest("button") && pause());
+$("main").addEventListener("keydown", ({ key }) => key === "Escape" && place.picked && unpick());
+window.onresize = fitWidth;
 window.onpopstate = restore;
 restore();

@@ -1,27 +1,39 @@
-// A place is a question and a time. At time t the item t arrives; at the last time the stream has ended.
+// At time t the item t arrives, and at the last time the stream has ended. Under a budget, one arrival may take
+// several decisions.
 const replay = JSON.parse(document.querySelector("#data").textContent);
-const { items, questions, tracks } = replay;
+const { items, questions, tracks, frames } = replay;
 const END = items.length;
+const SECONDS_AN_ITEM = frames && END > 1 ? frames[1].seconds - frames[0].seconds : 1;
+
+const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+const best = (values, worth) => values.reduce((first, value) => (worth(value) > worth(first) ? value : first));
 
 for (const track of tracks) {
   track.goesAt = items.map(() => Infinity);
-  track.evicted.forEach((item, decision) => (track.goesAt[item] = track.arrivals[decision]));
+  track.goesBy = []; // The decision that evicts each item.
+  track.evictedAt = items.map(() => []);
+  track.evicted.forEach((item, decision) => {
+    track.goesAt[item] = track.arrivals[decision];
+    track.goesBy[item] = decision;
+    track.evictedAt[track.arrivals[decision]].push(item);
+  });
 }
+
+const isDropped = (track, item) => track.goesAt[item] === item;
 
 // What the memory holds as the item arrives, without that item.
 const heldAt = (track, time) => [...Array(time).keys()].filter((item) => track.goesAt[item] >= time);
 
 const costOf = (positions) => positions.reduce((sum, item) => sum + replay.costs[item], 0);
 
-// Under a budget, one arrival may take several decisions.
-function decisionsAt(track, time) {
-  const decisions = [];
-  let candidates = [...heldAt(track, time), time];
-  for (let number = track.arrivals.indexOf(time); track.arrivals[number] === time; number++) {
-    const evicted = track.evicted[number];
-    const figures = new Map(candidates.map((item, slot) => [item, track.figures[number]?.[slot]]));
-    decisions.push({ evicted, figures });
-    candidates = candidates.filter((item) => item !== evicted);
-  }
-  return decisions;
+// The time nearest to this one at which the memory shows the item.
+const timeInLife = (track, item, time) => clamp(time, item, Math.min(track.goesAt[item], END));
+
+// An item's score or chance: when it went or, if it stayed, at the last decision.
+const lastFigure = (track, item) => track.itemScores?.[item] ?? track.lastFigures[item];
+
+// The same for the candidates of an arrival's first decision.
+function figuresAt(track, time, candidates) {
+  const figures = track.figures[track.arrivals.indexOf(time)];
+  return candidates.map((item, slot) => track.itemScores?.[item] ?? figures?.[slot]);
 }

@@ -1,42 +1,65 @@
-// One question: its answer, its evidence, and the stream around the present place.
-function fateOf(track, item, question) {
-  const time = track.goesAt[item];
-  if (time >= question.after) return make("span.good", {}, "✓ kept");
-  return link(time === item ? "✗ dropped on arrival" : `✗ evicted at ${time}`, { time }, "link.bad");
+// One question: its answer, what became of its evidence, and how each policy fared.
+const FEW = 4; // Of a long list of aliases or of evidence.
+
+function fateOf(track, item, question, text) {
+  const isKept = track.goesAt[item] >= question.after;
+  const time = isKept ? question.after : track.goesAt[item];
+  const fate = isKept ? "✓ kept" : isDropped(track, item) ? "✗ dropped on arrival" : `✗ evicted at item ${time}`;
+  const to = { time, picked: { track: tracks.indexOf(track), item }, reveal: "#note" };
+  return link(text ?? fate, to, isKept ? "link.good" : "link.bad");
+}
+
+// The first few, and the one that each policy held longest.
+function tellingEvidence({ evidence }) {
+  if (evidence.length <= 2 * FEW) return evidence;
+  const longest = tracks.map((track) => best(evidence, (item) => track.goesAt[item]));
+  return evidence.filter((item, at) => at < FEW || longest.includes(item));
+}
+
+function evidenceHeading({ evidence, proofSizes }) {
+  if (evidence.length < 2) return evidence.length ? "Evidence" : "The stream has no evidence";
+  if (proofSizes.length === 1) return "Evidence: all of it is needed";
+  return proofSizes.every((size) => size === 1) ? "Evidence: any one item is enough" : "Evidence: any one whole passage is enough";
+}
+
+function showEvidence(question, shown) {
+  const rows = shown.map((item) => {
+    const name = link(`◆ ${nameOf(item)}`, { time: item, picked: null, reveal: "#stream" });
+    const fates = tracks.map((track) => cellFor(track, fateOf(track, item, question)));
+    return make("tr", {}, make("th", { scope: "row" }, name, " ", ...contentOf(item)), ...fates);
+  });
+  const headings = [evidenceHeading(question), ...tracks.map(({ name }) => name)];
+  const head = make("tr", {}, ...headings.map((heading) => make("th", { scope: "col" }, heading)));
+  $("#evidence").replaceChildren(make("thead", {}, head), make("tbody", {}, ...rows));
+  oneTabStop($("#evidence"));
+  Object.assign($("#more"), {
+    hidden: shown.length === question.evidence.length,
+    textContent: `Show all ${question.evidence.length} items of evidence`,
+    onclick: () => {
+      showEvidence(question, question.evidence);
+      $("#evidence button").focus({ preventScroll: true });
+    },
+  });
 }
 
 function showQuestion(question) {
+  const [answer, ...aliases] = question.answers;
+  const rest = aliases.length > FEW ? ` and ${aliases.length - FEW} more` : "";
+  const asked = question.after === END ? "Asked at the end" : `Asked before ${nameOf(question.after)}`;
   $("#asked").textContent = question.text || "An item that is labelled to keep";
-  $("#truth").replaceChildren(
-    make("span", {}, "Answer: ", make("mark", {}, question.answer)),
-    make("span", {}, question.foundAs && `In the stream: ${question.foundAs}`),
-    link(question.after === END ? "Asked at the end" : `Asked before ${nameOf(question.after)}`, { time: question.after }),
-  );
-  $("#options").replaceChildren(
-    ...question.options.map((option) => make("li", {}, `${option === question.answer ? "✓" : "○"} ${option}`)),
-  );
-  const rows = question.evidence.map((item) =>
-    make(
-      "tr",
-      {},
-      make("th", { scope: "row" }, link(`◆ ${nameOf(item)}`, { time: item }), " ", make("span.text", {}, items[item])),
-      ...tracks.map((track) => make("td", {}, fateOf(track, item, question))),
-    ),
-  );
-  const headings = [rows.length ? "Evidence" : "The stream has no evidence", ...tracks.map(({ name }) => name)];
-  const head = make("tr", {}, ...headings.map((heading) => make("th", { scope: "col" }, heading)));
-  $("#evidence").replaceChildren(make("thead", {}, head), make("tbody", {}, ...rows));
+  $("#truth").replaceChildren(make("span", {}, "Answer: ", make("mark", {}, answer)), link(asked, { time: question.after, picked: null }));
+  $("#aliases").textContent = aliases.length ? `Also accepted: ${aliases.slice(0, FEW).join("; ")}${rest}` : "";
+  $("#options").replaceChildren(...question.options.map((option) => make("li", {}, `${option === answer ? "✓" : "○"} ${option}`)));
+  showEvidence(question, tellingEvidence(question));
 }
 
-function showStream(question, time) {
-  const rows = [];
-  for (let item = Math.max(time - 3, 0); item <= Math.min(time + 3, END); item++) {
-    const asked = questions.filter(({ after }) => after === item);
-    const text = asked.length > 1 ? `${asked.length} questions are asked` : `Asked: ${asked[0]?.text}`;
-    if (asked.length) rows.push(make("li.asking", {}, make("span.position", {}, "?"), text));
-    if (item < END) rows.push(itemRow(item, question));
-    if (item === time && item < END) rows.at(-1).classList.add("incoming");
-  }
-  $("#stream").replaceChildren(...rows);
-  $("#stream").scrollTop = ($("#stream .incoming") ?? rows.at(-1)).offsetTop - 50;
+function verdictOf(track, chosen) {
+  const [question, result] = [questions[chosen], track.results[chosen]];
+  const { fault, read, lostBy } = result;
+  const loss = lostBy !== null && fateOf(track, track.evicted[lostBy], question, `evidence lost at item ${track.arrivals[lostBy]}`);
+  const label = make(`b.${toneOf(result)}`, {}, labelOf(result));
+  const line = make("p.line", {}, label, scoreOf(result), answerOf(result), fault && `The reply was ${fault}`, loss);
+  if (!read) return [line];
+  const rows = make("ol.read", {}, ...read.map((item) => itemRow(item, question)));
+  return [line, make("details", {}, make("summary", {}, `What the reader was given (${read.length})`), rows)];
 }
