@@ -68,10 +68,10 @@ class Guesser:
 
 @pytest.fixture(scope="module")
 def budgeted():
-    """Items that cost 3, 1, 2, 2, 3, 1 and 4, under a budget of 6, with a rule that evicts in a set order."""
-    items = [" ".join([f"w{at}"] * words) for at, words in enumerate([3, 1, 2, 2, 3, 1, 4])]
-    stream = Stream("s", items, [Question("q", "Which?", ["w2"])])
-    scores = np.array([9, 1, 2, 3, 4, 8, 8.5])
+    """Items that cost 3, 1, 2, 3, 3, 1 and 4, under a budget of 6, with a rule that evicts in a set order."""
+    items = [" ".join([f"w{at}"] * words) for at, words in enumerate([3, 1, 2, 3, 3, 1, 4])]
+    stream = Stream("s", items, [Question("q", "Which?", ["w1"])])
+    scores = np.array([9, 2, 1, 3, 4, 8, 8.5])
     rule = {"rule": lambda candidates: scores[candidates.positions]}
     return watch(task_of(stream, budget=6), rule, memory_size=6, score="evidence", progress=False)
 
@@ -201,13 +201,15 @@ def test_a_crowded_timeline_has_an_axis_and_zooms_in_on_the_picked_bar(open_page
 def test_under_a_budget_a_bar_takes_the_row_of_what_it_evicted(open_page, budgeted):
     tab = open_page(budgeted)
     assert budgeted.tracks[0].arrivals == [3, 3, 4, 5, 6, 6]
-    for time, row, item in [(1, 1, 1), (2, 2, 2), (3, 1, 3), (4, 1, 4), (5, 1, 5), (6, 4, 6)]:
-        pick(tab, (time + 0.4) / 7, (row + 0.1) / 4.5)
+    # Item 3 evicts item 2 and then item 1, so the first free row is not the one that it takes.
+    for item, row in [(1, 1), (3, 2), (4, 2), (6, 4)]:
+        pick(tab, (item + 0.4) / 7, (row + 0.1) / 4.5)
         expect(tab.locator("#note h3")).to_have_text(f"Item {item} in rule")
+        assert tab.locator("path.picked").evaluate("bar => Math.round(bar.getBBox().y)") == row
         tab.keyboard.press("Escape")
     expect(tab.locator(".decisions b")).to_have_text(["Evicts item 5", "Drops item 6 on arrival"])
     expect(tab.locator(".decisions li").first).to_contain_text("Item 6 still does not fit.")
-    pick(tab, 5.4 / 7, 1.5 / 4.5)
+    pick(tab, 5.4 / 7, 2.5 / 4.5)
     expect(tab.locator("#note")).to_contain_text("Evicted at item 6, which was then dropped too.")
 
 
