@@ -240,9 +240,13 @@ def test_a_step_shows_under_the_controls_and_in_the_memory(open_page, crowded):
     assert all(map(shows_whole, going.all()))
 
 
-def test_the_url_keeps_up_with_more_moves_than_the_browser_would_take(open_page):
-    tab = open_page(watch(TASK, ["fifo"], progress=False))
-    tab.evaluate("""() => [...Array(210).keys()].map((move) => move % 2).concat(5).forEach((time) => {
+def test_the_url_keeps_up_with_more_moves_than_the_browser_would_take(browser, open_page, toy):
+    if browser.browser_type.name != "chromium":
+        pytest.skip("the limit of 200 changes in ten seconds is Chrome's")
+    tab = open_page(toy)
+    # Most of the 200 are spent directly, or a slow machine would not reach them in ten seconds.
+    tab.evaluate("[...Array(190).keys()].forEach((change) => history.replaceState(null, '', `#${change}`))")
+    tab.evaluate("""() => [...Array(20).keys()].map((move) => move % 2).concat(5).forEach((time) => {
         step.value = time;
         step.dispatchEvent(new Event("input"));
     })""")
