@@ -32,6 +32,7 @@ TABLE: list[tuple[dict[str, Any], dict[str, Any]]] = [
     ({"kind": "budget", "network": "salience"}, {"envs": 32}),
     ({"kind": ("bookings", "drill")}, {"layers": 1, "heads": 2, "rollout": 4, "learning_rate": 5e-3, "entropy": 0.01}),
     ({"kind": ("bookings", "drill"), "network": "salience"}, {"layers": 2, "learning_rate": 1e-2}),
+    ({"kind": "drill"}, {"entropy": 0.1}),  # With less, a network settles on judging items alone.
     ({"kind": ("text", "budget")}, {"heads": 2}),
     # Few evictions lose anything, so few decisions have much to teach.
     ({"algo": "a3c", "reward": "loss"}, {"gradient_share": 0.25}),

@@ -10,6 +10,7 @@ import numpy as np
 
 WIDTH, TOKEN_WIDTH = 64, 40
 _WORD = re.compile(r"\w+")
+_LEFT_OUT = frozenset(["a", "an", "the", "is", "it", "that", "in", "to", "for"])  # They would make all items alike.
 
 
 class HashedEncoder:
@@ -30,10 +31,11 @@ class HashedEncoder:
 
 @lru_cache(maxsize=2**16)
 def _bag(item: str) -> np.ndarray:
-    return sum(map(_signs, _WORD.findall(item.lower())), np.zeros(WIDTH, np.float32))
+    words = [word for word in _WORD.findall(item.lower()) if word not in _LEFT_OUT]
+    return sum(map(_signs, words), np.zeros(WIDTH, np.float32))
 
 
 @lru_cache(maxsize=2**16)
 def _signs(word: str) -> np.ndarray:
     bits = np.unpackbits(np.frombuffer(hashlib.blake2b(word.encode(), digest_size=WIDTH // 8).digest(), np.uint8))
-    return np.asarray(bits / 2 - 0.25, np.float32)
+    return np.asarray(2.0 * bits - 1, np.float32)

@@ -34,8 +34,8 @@ def test_the_expert_scores_100_with_no_slot_to_spare(id):
             "barn",
         ),
         ("repeats", "Where is Jo?", ["The yard is where Jo sits.", "Look in the hall for Ada."], "yard"),
-        ("updates", "Where is Jo?", ["Jo goes to the barn.", "Jo goes to the hall."], "hall"),
-        ("updates", "Where is Jo?", ["Jo goes to the barn.", "Jo has gone home."], ""),
+        ("updates", "Where is Jo?", ["Jo is in the barn.", "Jo is in the hall."], "hall"),
+        ("updates", "Where is Jo?", ["Jo is in the barn.", "Jo left."], ""),
         (
             "chains",
             "What holds the key?",

@@ -10,8 +10,7 @@ from emr_gym.tasks.locations import Request
 
 LEVELS = {"Easy": {"links": 2, "length": 16}, "Medium": {"links": 3, "length": 28}, "Hard": {"links": 5, "length": 48}}
 TREASURES = ("key", "ring")
-_HOLDERS = """bag barrel basket bin bottle bowl box bucket can cart case chest crate cup drawer jar jug pot pouch
-    sack tin trunk tub vase""".split()  # noqa: SIM905
+_HOLDERS = "bag basket bin bowl box can cart case chest crate cup jar jug pot pouch sack tin trunk tub vase"
 
 
 def load(request: Request, *, links: int = 2, length: int = 16) -> Task:
@@ -22,7 +21,8 @@ def load(request: Request, *, links: int = 2, length: int = 16) -> Task:
 
 
 def tell(rng: Random, links: int, length: int) -> Story:
-    holders, positions = rng.sample(_HOLDERS, len(_HOLDERS)), rng.sample(range(length), len(TREASURES) * links)
+    pool = _HOLDERS.split()[: len(TREASURES) * links + 4]
+    holders, positions = rng.sample(pool, len(pool)), rng.sample(range(length), len(TREASURES) * links)
     chains = [[treasure, *(holders.pop() for _ in range(links))] for treasure in TREASURES]
     half = len(holders) // 2
     pairs = [(rng.choice(holders[:half]), rng.choice(holders[half:])) for _ in range(length)]

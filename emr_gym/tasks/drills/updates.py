@@ -18,27 +18,26 @@ Solver = LastWord
 
 
 def load(request: Request, *, people: int = 4, length: int = 24) -> Task:
-    """Up to so many `people` are in the house at once. In `length` items they come, move and leave."""
-    check_count("people", people, high=len(PEOPLE) - 1)
+    """So many `people` come into a house, move about and leave, in `length` items."""
+    check_count("people", people, high=len(PEOPLE))
     check_count("length", length, low=people, high=MAX_LENGTH)
     return drill(request, "Updates", people, tell, people, length)
 
 
 def tell(rng: Random, people: int, length: int) -> Story:
+    names = rng.sample(PEOPLE[: people + (people + 1) // 2], people)
+    # Half come at any moment and stay put. The others share all the changes.
+    order = names + rng.choices(names[: (people + 1) // 2], k=length - people)
+    rng.shuffle(order)
     items: list[str] = []
     last: dict[str, int] = {}  # For each person in the house, the item that says where.
-    while len(items) < length:
-        restless = list(last)[people // 2 :]  # The first to come stay put, so the newest items are not enough.
-        if len(last) < people and (not restless or rng.random() < 0.5):
-            person = rng.choice([each for each in PEOPLE if each not in last])
-        elif len(last) > 1 and rng.random() < _LEAVES:
-            del last[person := rng.choice(list(last))]
-            items.append(f"{person} has gone home.")
-            continue
+    for position, person in enumerate(order):
+        if person in last and len(last) > 1 and rng.random() < _LEAVES:
+            del last[person]
+            items.append(f"{person} left.")
         else:
-            person = rng.choice(restless)
-        last[person] = len(items)
-        items.append(f"{person} goes to the {rng.choice(PLACES)}.")
+            last[person] = position
+            items.append(f"{person} is in the {rng.choice(PLACES)}.")
     return items, [(f"Where is {person}?", who_and_where(items[at])[1], [[at]]) for person, at in last.items()]
 
 

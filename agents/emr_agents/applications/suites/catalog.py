@@ -25,7 +25,7 @@ def _drills(level: str, steps: int) -> list[SuiteTask]:
     return [SuiteTask(f"StreamingQA-{name}{level}-v0", steps, "expert") for name in DRILLS]
 
 
-_QUICK = [*_drills("Easy", 40_000), *_drills("Medium", 80_000)]
+_QUICK = [*_drills("Easy", 60_000), *_drills("Medium", 80_000)]
 SUITES = {
     "quick": Suite(1, _QUICK),
     "core": Suite(
