@@ -77,7 +77,7 @@ def test_the_published_tables_are_those_of_the_results(tmp_path):
 
 
 def test_the_gpu_benchmark_runs_with_the_cpu_as_its_device(tmp_path):
-    rows = result_of("gpu.py", tmp_path, "--device", "cpu", "--questions", 1, "--seconds", 0.5)
+    rows = result_of("gpu.py", tmp_path, "--device", "cpu", "--questions", 1, "--seconds", 0.5, "--envs", 32)
     assert [row["unit"] for row in rows] == ["answers/s"] * 2 + ["decisions/s"] * 2
 
 
