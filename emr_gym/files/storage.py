@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import uuid
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache, wraps
@@ -91,6 +92,23 @@ def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> Non
         raise OSError(error.errno, f"Cannot write {path}: {error.strerror}. Any earlier file is as it was.") from None
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_or_warn(path: Path, content: bytes, *, durable: bool = False) -> None:
+    """Writes a file of the cache. That only saves time, so a full disk does not stop the work."""
+    try:
+        write_atomically(path, content, durable=durable)
+    except OSError as error:
+        warn_of_cache(os.strerror(error.errno) if error.errno else error)
+
+
+def warn_of_cache(cause: object) -> None:
+    """It names no file, so that Python shows it once."""
+    warnings.warn(
+        f"Cannot write to the cache in {cache_dir()} ({cause}), so this work will be done again next time. "
+        "Free some space, or point $EMR_GYM_CACHE at another folder.",
+        stacklevel=1,
+    )
 
 
 def remove_partials(folder: Path) -> None:

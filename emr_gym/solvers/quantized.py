@@ -11,7 +11,8 @@ from typing import Any
 
 import torch
 
-from emr_gym.files.storage import cache_dir, digest, write_atomically
+from emr_gym.errors import ArgumentError
+from emr_gym.files.storage import cache_dir, digest, write_or_warn
 from emr_gym.runtime.plugins import extra
 
 VERSION = 1
@@ -29,11 +30,12 @@ class Quantized:
         # Without these instructions, sums of 8-bit products overflow unless the weights have 7 bits.
         narrow = not any(has for flag, has in torch.cpu.get_capabilities().items() if "vnni" in flag or "dot" in flag)
         path = cache_dir() / f"int8-v{VERSION}" / f"{digest(f'{name}/{narrow}')}.onnx"
+        graph: Path | bytes = path
         if not path.exists():
-            write_atomically(path, _converted(model, inputs, narrow))
+            write_or_warn(path, graph := _converted(model, inputs, narrow), durable=True)
         options = runtime.SessionOptions()
         options.intra_op_num_threads = torch.get_num_threads()
-        self._session = runtime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        self._session = runtime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
     def __call__(self, **inputs: torch.Tensor) -> SimpleNamespace:
         logits = self._session.run(_OUTPUTS, {name: tensor.numpy() for name, tensor in inputs.items()})

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from emr_gym.errors import DataError, MissingDataError
-from emr_gym.files.storage import cache_dir, digest, once_per_file, write_atomically
+from emr_gym.files.storage import cache_dir, digest, once_per_file, write_or_warn
 from emr_gym.tasks.triviaqa.corpus import Corpus, Entry, check_ids, make_entry, value_first
 
 PARTS = {"train": "train", "dev": "validation"}
@@ -37,12 +37,13 @@ def read(folder: Path, domain: str, part: str) -> Corpus | None:
     unpacked = cache_dir() / "pages-v1" / digest(repr(state))
 
     def read_page(page: str) -> str:
-        # A row group can only be read whole, so all its pages are unpacked for later.
-        if not (unpacked / digest(page)).exists():
-            for name, text in _pages(*places[page]):
-                if places[name] == places[page]:
-                    write_atomically(unpacked / digest(name), text.encode(), durable=False)
-        return (unpacked / digest(page)).read_text(encoding="utf-8-sig")
+        if (unpacked / digest(page)).exists():
+            return (unpacked / digest(page)).read_text(encoding="utf-8-sig")
+        texts = dict(_pages(*places[page]))
+        for name, text in texts.items():  # A row group can only be read whole, so all its pages are unpacked for later.
+            if places[name] == places[page]:
+                write_or_warn(unpacked / digest(name), text.encode())
+        return re.sub(r"\r\n?", "\n", texts[page].removeprefix("\ufeff"))  # As the file would be read.
 
     return Corpus(entries, read_page)
 
