@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import threading
+import warnings
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
@@ -16,10 +18,19 @@ from emr_gym.runtime.plugins import OPENAI, extra
 
 VERSION = 1
 MAX_PARALLEL = 256
+_OPENAI_URL = "https://api.openai.com/v1"
+_FAILED = ("error", "abort", "aborted", "insufficient_system_resource")
+# A chat template may open the thought itself, and a reply that is cut off never closes it.
+_THOUGHT = re.compile(r"\A.*(?:</think>|\[/THINK\])|\A\s*(?:<think>|\[THINK\]).*", re.DOTALL)
+
+
+def default_url() -> str:
+    """The server of a model that names none."""
+    return os.environ.get("OPENAI_BASE_URL") or _OPENAI_URL
 
 
 class Reply(NamedTuple):
-    """A server's reply. `fault` is "refused", "empty", "cut off" or None."""
+    """A server's reply. `fault` is "refused", "empty", "cut off", "failed" or None."""
 
     text: str
     fault: str | None
@@ -28,11 +39,11 @@ class Reply(NamedTuple):
 
 
 class ChatModel:
-    """A model on a server. Every reply is stored as it arrives, under its server and its whole request.
+    """A model on a server. Every reply that did not fail is stored as it arrives, under its server and its request.
 
     Args:
         model: Its name on the server, with or without `openai:` before it and `@URL` after it.
-        base_url: By default `$OPENAI_BASE_URL`, else OpenAI's own.
+        base_url: By default `$OPENAI_BASE_URL`, else OpenAI's own. It is settled here, wherever a copy is then used.
         key_variable: The environment variable that holds the key. It is read for each request and never kept.
         timeout, max_retries: The client's, for each request.
         request: Other fields of each request. One that is None is left out.
@@ -52,23 +63,31 @@ class ChatModel:
         check_count("parallel", parallel, high=MAX_PARALLEL)
         check_count("max_retries", max_retries, low=0)
         self._model, at, address = model.removeprefix(OPENAI).partition("@http")
-        self._url = base_url or (f"http{address}" if at else os.environ.get("OPENAI_BASE_URL") or None)
-        parts = urlsplit(self._url or "https://default")
+        if at and base_url not in (None, f"http{address}"):
+            raise ArgumentError("The model has one address after its name, and another as base_url. Give only one.")
+        self._url = base_url or (f"http{address}" if at else default_url())
+        self._is_chosen = bool(base_url or at or os.environ.get("OPENAI_BASE_URL"))
+        parts = urlsplit(self._url)
         if parts.scheme not in ("http", "https") or not parts.netloc or "@" in parts.netloc or parts.query:
             raise ArgumentError(f"A base_url is like http://localhost:8000/v1. Put any key in ${key_variable}.")
         if not self._model:
             raise ArgumentError("Name the model, as in openai:MODEL.")
-        if not (self._url or os.environ.get(key_variable)):
+        if not (self._is_chosen or os.environ.get(key_variable)):
             raise ArgumentError(f"{OPENAI}{self._model} needs a key in ${key_variable}, or the base_url of a server.")
         if not (isinstance(timeout, int | float) and timeout > 0 and isinstance(request or {}, Mapping)):
             raise ArgumentError('timeout must be a number of seconds, and request a dict such as {"seed": 0}.')
+        request = dict(request or {})
+        if "messages" in request or request.get("stream") or request.get("n") not in (None, 1):
+            raise ArgumentError("One whole reply to each prompt is read. Leave messages, stream and n out of request.")
         self.name, self.parallel = OPENAI + self._model, parallel
-        self._key_variable, self._patience, self._request = key_variable, (timeout, max_retries), dict(request or {})
+        self._key_variable, self._patience, self._request = key_variable, (timeout, max_retries), request
+        self._unsupported: set[str] = set()  # Those of our own fields that the server has refused.
 
     def reply(self, prompts: Sequence[str], max_tokens: int) -> list[Reply]:
-        fields = {"temperature": 0, "max_tokens": max_tokens} | self._request
+        limit = {} if "max_completion_tokens" in self._request else {"max_tokens": max_tokens}
+        fields = {"temperature": 0} | limit | self._request
         fields = {name: value for name, value in fields.items() if value is not None}
-        identity = json.dumps([self._url and self._url.rstrip("/"), self._model, fields], sort_keys=True)
+        identity = json.dumps([self._url.rstrip("/") if self._is_chosen else None, self._model, fields], sort_keys=True)
         store = AnswerStore(cache_dir() / f"replies-v{VERSION}" / f"{digest(identity)}.sqlite")
         keys = [digest(json.dumps(prompt)) for prompt in prompts]
         replies, failed = store.get(keys), threading.Event()
@@ -76,8 +95,9 @@ class ChatModel:
         def fetch(key: str, prompt: str) -> None:
             try:
                 if not failed.is_set():
-                    replies[key] = self._ask(prompt, fields)
-                    store.put({key: replies[key]})
+                    replies[key] = reply = self._ask(prompt, fields)
+                    if reply.fault != "failed":
+                        store.put({key: reply})
             except BaseException:
                 failed.set()
                 raise
@@ -86,41 +106,66 @@ class ChatModel:
             # Leaving this waits for the requests under way, so that their replies are stored too.
             with ThreadPoolExecutor(self.parallel) as pool:
                 list(pool.map(fetch, missing, missing.values()))
-        return [Reply(*replies[key]) for key in keys]
+        return [_without_thought(Reply(*replies[key])) for key in keys]
 
     def _ask(self, prompt: str, fields: Mapping[str, Any]) -> Reply:
         import openai
 
         key = os.environ.get(self._key_variable, "").strip()
+        fields = {name: value for name, value in fields.items() if name not in self._unsupported}
         try:
             done = _client(self._url, key or "none", *self._patience, os.getpid()).chat.completions.create(
                 model=self._model, messages=[{"role": "user", "content": prompt}], extra_body=fields
             )
-            choice, usage = done.choices[0], done.usage
-            text = (choice.message.content or "").strip()
+            return _as_reply(done)
         except openai.APIError as error:
             if error.code == "content_filter":
                 return Reply("", "refused", 0, 0)
+            if str(error.code).startswith("unsupported") and error.param in fields.keys() - self._request.keys():
+                warnings.warn(f"{self.name} takes no {error.param}, so it is asked without one.", stacklevel=1)
+                self._unsupported.add(str(error.param))
+                return self._ask(prompt, fields)
             raise self._failure(str(error).replace(key, "***") if key else str(error)) from None
-        except (AttributeError, IndexError, TypeError, ValueError):
+        except (AttributeError, IndexError, KeyError, TypeError, ValueError):
             raise self._failure("its reply is no chat completion") from None
-        faults = {
-            "refused": choice.message.refusal or choice.finish_reason == "content_filter",
-            "cut off": choice.finish_reason == "length",
-            "empty": not text,
-        }
-        tokens = (getattr(usage, name, None) or 0 for name in ("prompt_tokens", "completion_tokens"))
-        return Reply(text, next((fault for fault, found in faults.items() if found), None), *tokens)
 
     def _failure(self, cause: str) -> ServerError:
         return ServerError(
-            f"{self.name} at {self._url or 'OpenAI'} failed: {cause[:300].rstrip('.')}. Check the server, the model "
+            f"{self.name} at {self._url} failed: {cause[:300].rstrip('.')}. Check the server, the model "
             "and the key. The replies so far are stored, and the same command goes on from them."
         )
 
 
+def _as_reply(done: Any) -> Reply:
+    """A gateway that has sent its status already reports a failure in the body."""
+    prompt_tokens, reply_tokens = (
+        getattr(done.usage, name, None) or 0 for name in ("prompt_tokens", "completion_tokens")
+    )
+    if (
+        getattr(done, "error", None)
+        or getattr(choice := done.choices[0], "error", None)
+        or choice.finish_reason in _FAILED
+    ):
+        return Reply("", "failed", prompt_tokens, reply_tokens)
+    content = choice.message.content or ""
+    if isinstance(content, list):
+        content = "".join(chunk["text"] for chunk in content if chunk["type"] == "text")
+    faults = {
+        "refused": choice.message.refusal or choice.finish_reason == "content_filter",
+        "cut off": choice.finish_reason in ("length", "model_length"),
+    }
+    return Reply(
+        content.strip(), next((fault for fault, found in faults.items() if found), None), prompt_tokens, reply_tokens
+    )
+
+
+def _without_thought(reply: Reply) -> Reply:
+    text = _THOUGHT.sub("", reply.text).strip()
+    return reply._replace(text=text, fault=reply.fault or (None if text else "empty"))
+
+
 @lru_cache(maxsize=4)
-def _client(url: str | None, key: str, timeout: float, max_retries: int, process: int) -> Any:
+def _client(url: str, key: str, timeout: float, max_retries: int, process: int) -> Any:
     """A forked `process` must not share its parent's connections."""
     import openai
 

@@ -39,7 +39,7 @@ class DetailedAnswer(Answer):
 
     Attributes:
         read: The slots that the reader was given, if not all.
-        fault: "refused", "empty" or "cut off", if the text is only what there is of such a reply.
+        fault: "refused", "empty", "cut off" or "failed", if the text is only what there is of such a reply.
     """
 
     read: Sequence[int] | None = None

@@ -28,7 +28,7 @@ class AnswerCache(ABC):
         known = self._recall(keys)
         if new := {key: pair for key, pair in zip(keys, asked, strict=True) if key not in known}:
             found = dict(zip(new, self._answer_new(list(new.values())), strict=True))
-            self._remember(found)
+            self._remember({key: answer for key, answer in found.items() if not getattr(answer, "fault", None)})
             known |= found
         return [known[key] for key in keys]
 

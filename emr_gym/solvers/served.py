@@ -15,7 +15,7 @@ _PROMPT = (
 
 
 class ServedSolver(ChatModel):
-    """A solver on a server. A reply that is refused, empty or cut off is marked as it stands, and counted."""
+    """A solver on a server. A reply that is refused, empty, cut off or failed is marked as it stands, and counted."""
 
     slow = True
 
@@ -33,7 +33,10 @@ class ServedSolver(ChatModel):
     def _as_answer(self, reply: Reply) -> Answer:
         if reply.fault is None:
             return Answer(reply.text)
-        warnings.warn(f"Some replies of {self.name} are {reply.fault}, and are marked as they stand.", stacklevel=1)
+        outcome = f"are {reply.fault}, and are marked as they stand"
+        if reply.fault == "failed":
+            outcome = "failed on the server, and count as wrong. The same command asks for them again"
+        warnings.warn(f"Some replies of {self.name} {outcome}.", stacklevel=1)
         return DetailedAnswer.of(Answer(reply.text, -1.0), fault=reply.fault)
 
 
