@@ -6,6 +6,7 @@ import socket
 import sys
 import threading
 import time
+from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
@@ -18,25 +19,33 @@ from typing import TypeVar
 import cloudpickle
 
 from emr_gym.errors import ArgumentError, TrainingError, check_count
+from emr_gym.remote.chat_api import default_url
 from emr_gym.runtime.plugins import extra
 
 T = TypeVar("T")
 MAX_JOBS = 1024
 MAX_SHIPPED_BYTES = 400 * 2**20
+_IGNORE_FILES = (".gitignore", ".rayignore")  # Ray would obey them, and leave out files that were asked for.
 Submit = Callable[[bytes], Future[bytes]]
 
 
 @dataclass(frozen=True)
 class Workers:
-    """A pool of `jobs` local processes or, if there is an address, the nodes of a Ray `cluster`."""
+    """A pool of `jobs` local processes or, if there is an address, the nodes of a Ray `cluster`.
+
+    On a cluster, each call on the `device` "cuda" gets a GPU of its own.
+    """
 
     jobs: int = 1
     cluster: str | None = None
+    device: str = "cpu"
 
     def __post_init__(self) -> None:
         check_count("jobs", self.jobs, high=MAX_JOBS)
         if self.cluster is not None and self.jobs > 1:
             raise ArgumentError("On a cluster, Ray decides how many calls run at once. Leave jobs out.")
+        if self.cluster is not None and self.device not in ("cpu", "cuda", "cuda:0"):
+            raise ArgumentError(f"On a cluster, Ray chooses each call's GPU. Use the device cuda, not {self.device}.")
 
     @property
     def in_process(self) -> bool:
@@ -48,7 +57,8 @@ class Workers:
         if self.in_process:
             yield from ((number, call()) for number, call in numbered)
             return
-        with _processes(self.jobs) if self.cluster is None else _ray(self.cluster, files) as (submit, room):
+        pool = _processes(self.jobs) if self.cluster is None else _ray(self.cluster, files, self.device != "cpu")
+        with pool as (submit, room):
             running: dict[Future[bytes], int] = {}
             while True:
                 # A call may carry its data, so only a few wait at a time.
@@ -92,8 +102,10 @@ def _end_with(parent: int) -> None:
 
 
 @contextmanager
-def _ray(address: str, files: Iterable[object]) -> Iterator[tuple[Submit, Callable[[], int]]]:
+def _ray(address: str, files: Iterable[object], gpu: bool) -> Iterator[tuple[Submit, Callable[[], int]]]:
     """Ray schedules the calls, and repeats one whose worker or node has died."""
+    # Under `uv run`, Ray would build the driver's project on each node, from a folder that is not sent.
+    os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
     ray = extra("ray", "cluster", "A cluster")
     if ray.is_initialized():
         raise ArgumentError("This process has joined a Ray cluster already. Call ray.shutdown() first.")
@@ -103,12 +115,19 @@ def _ray(address: str, files: Iterable[object]) -> Iterator[tuple[Submit, Callab
             host, _, port = address.removeprefix("ray://").rpartition(":")
             if port.isdigit():  # Ray itself would try for many minutes.
                 socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
-            ray.init(address, runtime_env={"working_dir": folder}, logging_level="ERROR")
-        except (OSError, OverflowError, ValueError, RuntimeError) as error:
+            # A node's own default may be another server, which the user never chose.
+            sent = {"working_dir": folder, "env_vars": {"OPENAI_BASE_URL": default_url()}}
+            ray.init(address, runtime_env=sent, logging_level="ERROR")
+        except (OSError, OverflowError, ValueError) as error:
             raise ArgumentError(f"Cannot reach a Ray cluster at {address} ({error}). Check `ray status`.") from None
+        except (RuntimeError, ray.exceptions.RayError) as error:
+            ray.shutdown()
+            raise ArgumentError(f"Ray cannot begin the work at {address}: {error}") from None
     try:
-        remote = ray.remote(num_cpus=1, max_retries=3)(_call)
-        yield lambda payload: remote.remote(payload).future(), lambda: 2 * int(ray.cluster_resources().get("CPU", 1))
+        if gpu and not ray.cluster_resources().get("GPU"):
+            raise ArgumentError(f"The Ray cluster at {address} has no GPU. Add a node with one, or use the device cpu.")
+        remote, unit = ray.remote(num_cpus=1, num_gpus=int(gpu), max_retries=3)(_call), "GPU" if gpu else "CPU"
+        yield lambda payload: remote.remote(payload).future(), lambda: 2 * int(ray.cluster_resources().get(unit, 1))
     except ray.exceptions.RayTaskError as error:
         raise error.cause from error
     except ray.exceptions.RayError as error:
@@ -123,16 +142,21 @@ def _gather(files: Iterable[object], folder: Path) -> None:
     modules = [
         name for each in imported for name in (f"{each}.py", each) if name != each or Path(each, "__init__.py").exists()
     ]
+    sizes: dict[Path, dict[Path, int]] = {}
     for name in {str(file) for file in (*files, *modules) if isinstance(file, str | Path)}:
         if not name or not os.path.exists(name) or (path := Path(name)).is_absolute() or ".." in path.parts:  # noqa: PTH110
             continue
-        inside = [file for file in path.rglob("*") if file.is_file()] if path.is_dir() else [path]
-        if sum(file.stat().st_size for file in inside) > MAX_SHIPPED_BYTES:
-            raise ArgumentError(
-                f"{path} has over {MAX_SHIPPED_BYTES >> 20} MB, too much to send. "
-                "Put it on every node, and give its absolute path."
-            )
-        for file in inside:
-            (folder / file).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, folder / file)
+        inside = path.rglob("*") if path.is_dir() else [path]
+        sizes[path] = {
+            file: file.stat().st_size for file in inside if file.is_file() and file.name not in _IGNORE_FILES
+        }
+    shipped = ChainMap(*sizes.values())
+    if sum(shipped.values()) > MAX_SHIPPED_BYTES:
+        raise ArgumentError(
+            f"The files to send have over {MAX_SHIPPED_BYTES >> 20} MB in all, and the largest part is "
+            f"{max(sizes, key=lambda path: sum(sizes[path].values()))}. Put it on every node, and give its absolute path."
+        )
+    for file in shipped:
+        (folder / file).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, folder / file)
     (folder / "sent-by-emr-gym").touch()  # Ray takes no empty folder.

@@ -8,15 +8,21 @@ from typing import Any
 from emr_agents.evaluation.methods import methods_of
 from emr_agents.evaluation.questions import fingerprint, select
 from emr_agents.evaluation.rows import Row
-from emr_agents.evaluation.shards import fill_rows, plan_rows
+from emr_agents.evaluation.shards import discard_answers, fill_rows, plan_rows
 from emr_agents.parallel import Workers
 from emr_gym import Task, make_setup
-from emr_gym.errors import ArgumentError, check_count
+from emr_gym.errors import ArgumentError, EmrGymError, check_count
 from emr_gym.files.storage import check_writable, write_atomically
 from emr_gym.runtime.versions import versions
 
 VERSION = 1
 DEFAULT_POLICIES = ("fifo", "lifo", "uniform")
+
+
+class UnsavedError(EmrGymError, OSError):
+    """A benchmark has ended, but a file of it cannot be written. It holds the `report`."""
+
+    report: dict[str, Any]
 
 
 def benchmark(
@@ -37,7 +43,8 @@ def benchmark(
 ) -> dict[str, Any]:
     """Asks every policy the same questions, each exactly once, and returns the report.
 
-    If it is interrupted, the same call goes on from the reader's answers so far.
+    If it is interrupted, the same call goes on from the reader's answers so far. If a file cannot be written, the
+    error has the report as its `report`.
 
     Args:
         policies: Anything that `make_policy` takes. A list of them, or checkpoints joined by commas, forms one row,
@@ -58,7 +65,7 @@ def benchmark(
         raise ArgumentError("A grader shapes the reward in training. Leave it out of a benchmark.")
     for path in filter(None, (json_path, questions_path)):
         check_writable(Path(path))
-    workers, methods = Workers(jobs, cluster), methods_of(policies or DEFAULT_POLICIES)
+    workers, methods = Workers(jobs, cluster, arguments.get("device", "cpu")), methods_of(policies or DEFAULT_POLICIES)
     arguments = {"split": "report"} | arguments
     memory_sizes, budgets = (
         given or ([] if arguments.get(name) else sorted({size for each in methods for size in each.sizes(name)}))
@@ -68,7 +75,7 @@ def benchmark(
     setups = setups or [make_setup(env, **arguments)]
     setups = [setup.only(select(setup.task, limit, seed, max_streams)) for setup in setups]
     plans = [(setup, *plan_rows(setup, methods, memory_sizes, seed)) for setup in setups]
-    fill_rows(plans, workers, seed, bool(questions_path), progress)
+    stored = fill_rows(plans, workers, seed, bool(questions_path), progress)
     setup, rows, floor = setups[0], [row for _, rows, _ in plans for row in rows[:-1]], plans[0][1][-1]
 
     task = setup.task
@@ -93,11 +100,17 @@ def benchmark(
         "floor": floor.summary(),
         "versions": versions(),
     }
-    if json_path:
-        write_atomically(Path(json_path), json.dumps(report, indent=1, default=repr).encode() + b"\n")
-    if questions_path:
-        lines = (json.dumps({"version": VERSION} | record) + "\n" for row in rows for record in row.questions(metric))
-        write_atomically(Path(questions_path), "".join(lines).encode())
+    try:
+        if json_path:
+            write_atomically(Path(json_path), json.dumps(report, indent=1, default=repr).encode() + b"\n")
+        if questions_path:
+            records = ({"version": VERSION} | record for row in rows for record in row.questions(metric))
+            write_atomically(Path(questions_path), "".join(json.dumps(record) + "\n" for record in records).encode())
+    except OSError as error:
+        unsaved = UnsavedError(*error.args)
+        unsaved.report = report
+        raise unsaved from None
+    discard_answers(setup, stored)
     return report
 
 

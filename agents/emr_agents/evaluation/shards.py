@@ -38,7 +38,8 @@ def plan_rows(setup: Setup, methods: Sequence[Method], sizes: Sequence[int], see
 
 def fill_rows(
     plans: Sequence[tuple[Setup, list[Row], Policies]], workers: Workers, seed: int, traces: bool, progress: bool
-) -> None:
+) -> set[str]:
+    """Returns the keys of the answers that were stored on the way."""
     questions = sum((len(policies) + 1) * sum(map(len, setup.task.question_ids or ())) for setup, _, policies in plans)
     shards = [(setup, rows, policies, streams) for setup, rows, policies in plans for streams in _shards(setup)]
     played, stored, first = {}, set(), plans[0][0]
@@ -55,7 +56,11 @@ def fill_rows(
             run.usage += part.usage
     for run in (run for _, rows, _ in plans for row in rows for run in row.runs):
         run.results = one_for_each_question(run.results)
-    if first.solver is not None and isinstance(journal := journaled(first.solver), Journal):
+    return stored
+
+
+def discard_answers(setup: Setup, stored: set[str]) -> None:
+    if setup.solver is not None and isinstance(journal := journaled(setup.solver), Journal):
         journal.used = stored
         journal.discard()
 

@@ -47,7 +47,7 @@ def sweep(
         grid: For arguments of `train`, their values. A key such as "hyperparameters.entropy" reaches into a dict.
         shared: The other arguments of `train`.
     """
-    out, workers = Path(out).expanduser(), Workers(jobs, cluster)
+    out, workers = Path(out).expanduser(), Workers(jobs, cluster, _device(shared, grid))
     shared.pop("resume", None)
     points = _points(grid)
     options = {name: _merged(shared, values) for name, values in points.items()}
@@ -66,6 +66,11 @@ def sweep(
                 write_atomically(out / waiting[number] / name, files[name])
             bar.update()
     return {name: finished_record(out / name) or {} for name in points}
+
+
+def _device(shared: Mapping[str, Any], grid: Mapping[str, Sequence[Any]]) -> str:
+    """If any run needs a GPU, that one's."""
+    return str(max(grid.get("device") or [shared.get("device", "cpu")]))
 
 
 def _points(grid: Mapping[str, Sequence[Any]]) -> dict[str, dict[str, Any]]:

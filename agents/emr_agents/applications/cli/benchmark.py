@@ -5,6 +5,7 @@ from typing import Any
 
 from emr_agents.applications.cli.options import add_environment, add_workers, command, count, env_arguments, given
 from emr_agents.evaluation import benchmark, format_report
+from emr_agents.evaluation.benchmark import UnsavedError
 
 
 def add_to(commands: Any) -> None:
@@ -28,16 +29,20 @@ def add_to(commands: Any) -> None:
 
 
 def run(options: Namespace) -> None:
-    report = benchmark(
-        options.env,
-        options.policy,
-        options.memory_size,
-        budgets=options.budget,
-        limit=options.limit,
-        seed=options.seed,
-        json_path=options.json,
-        questions_path=options.per_question,
-        **given(options, "max_streams", "jobs", "cluster"),
-        **env_arguments(options),
-    )
+    try:
+        report = benchmark(
+            options.env,
+            options.policy,
+            options.memory_size,
+            budgets=options.budget,
+            limit=options.limit,
+            seed=options.seed,
+            json_path=options.json,
+            questions_path=options.per_question,
+            **given(options, "max_streams", "jobs", "cluster"),
+            **env_arguments(options),
+        )
+    except UnsavedError as error:
+        print(format_report(error.report))
+        raise
     print(format_report(report))
