@@ -3,6 +3,8 @@
 import csv
 import io
 import re
+import unicodedata
+import warnings
 from collections.abc import Callable, Sequence
 
 from emr_agents.applications.reporting.merging import Table
@@ -12,6 +14,17 @@ from emr_gym.text.words import printable
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "†": r"\dag{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"}
 _LATEX |= {sign: "\\" + sign for sign in "&%$#_{}"}
+_GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi omega"
+_GREEK += " Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
+_MATH = {
+    unicodedata.lookup(
+        f"greek {'small' if name.islower() else 'capital'} letter {name.lower().replace('mbd', 'md')}"
+    ): name
+    for name in _GREEK.split()
+}
+_MATH |= {"≤": "leq", "≥": "geq", "≈": "approx", "≠": "neq", "∞": "infty", "\N{MINUS SIGN}": "mathord-"}
+_LATEX |= {sign: rf"\ensuremath{{\{name}}}" for sign, name in _MATH.items()}
+_BEYOND_PDFLATEX = re.compile("[^\0-\u017f\u2013\u2014\u2018\u2019\u201c\u201d\u2026\u20ac]")
 
 
 def _cells(table: Table, escape: Callable[[str], str], cell: str, best: str) -> list[list[str]]:
@@ -57,11 +70,11 @@ def as_markdown(table: Table) -> list[str]:
 
 def as_latex(table: Table) -> list[str]:
     def escape(text: str) -> str:
-        return "".join(_LATEX.get(sign, sign) for sign in printable(text))
+        return "".join(_LATEX.get(sign, sign) for sign in unicodedata.normalize("NFC", printable(text)))
 
     cells = _cells(table, escape, r"{} {{\scriptsize [{:.1f}, {:.1f}]}}", r"\textbf{{{}}}")
     header, *body = (" & ".join(line) + r" \\" for line in cells)
-    return [
+    lines = [
         r"\begin{table}  % Needs \usepackage{booktabs}.",
         r"\centering",
         rf"\caption{{{escape(' '.join([table.caption, *table.notes]))}}}",
@@ -70,6 +83,10 @@ def as_latex(table: Table) -> list[str]:
         r"\end{tabular}",
         r"\end{table}",
     ]
+    if found := _BEYOND_PDFLATEX.search("".join(lines)):
+        remedy = "Build with XeLaTeX or LuaLaTeX and a font that has it, or rename the row"
+        warnings.warn(f"pdfLaTeX cannot set the table's {found[0]!r}. {remedy}.", stacklevel=1)
+    return lines
 
 
 def as_csv(tables: Sequence[Table]) -> str:
