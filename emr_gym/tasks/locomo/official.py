@@ -3,9 +3,8 @@
 import re
 import string
 from collections.abc import Sequence
+from functools import lru_cache
 from statistics import fmean
-
-from Stemmer import Stemmer
 
 from emr_gym.text.metrics import overlap
 
@@ -33,4 +32,12 @@ def _mark(answer: str, truth: str) -> float:
 
 def _f1(*texts: str) -> float:
     words = (_FILLERS.sub(" ", text.lower().translate(_NO_PUNCTUATION)).split() for text in texts)
-    return overlap(*map(Stemmer("porter").stemWords, words))
+    return overlap(*(list(map(_stem, each)) for each in words))
+
+
+@lru_cache(maxsize=2**14)
+def _stem(word: str) -> str:
+    """NLTK's, as the authors use. It departs from Porter's own rules, and is slow to import."""
+    from nltk.stem import PorterStemmer  # type: ignore[import-untyped]
+
+    return str(PorterStemmer().stem(word))
