@@ -1,11 +1,12 @@
 """Text as it was written: its words, its sentences, and who said them."""
 
 import re
-from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any, Self
 
 import sentencex
+
+from emr_gym.text.lines import LIST_NUMBER, Lines
 
 Span = tuple[int, int]
 AGENT_OF = "'s agent"
@@ -13,8 +14,11 @@ AGENT_OF = "'s agent"
 # Chinese and Japanese are written without spaces, so each of their characters counts as a word.
 UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003134f"
 _WORD = re.compile(rf"[{UNSPACED}][\u3001-\u303f\uff01-\uff0f\uff1a-\uff1f]{{0,4}}|[^\s{UNSPACED}]{{1,50}}")
-_LINE_END = re.compile(r"[^\S\n]*\n\s*")
-_WRAPPED_FROM = 50  # A shorter line was ended on purpose.
+# What the splitter takes for a sentence's end, though more follows.
+_NUMBER_ALONE = re.compile(rf"{LIST_NUMBER}\.")
+_ABBREVIATED = re.compile(r"(?i)\b(?:approx|incl|excl|resp|est|max|avg|vol|eq|ch|para|ext|tel)\.$")
+_ONE_LINE = str.maketrans("\r\n", "  ")
+_OPENING_QUOTE = re.compile(r"""(?<!\S)["']|[\u2018\u201c]""")
 _BLOCK = 10_000  # The most characters that are split at once, so that an endless line needs no endless buffer.
 
 
@@ -59,7 +63,7 @@ def count_words(text: str) -> int:
 
 
 def sentence_spans(text: str, item_words: int) -> list[Span]:
-    """Where each sentence, or line that is none, lies. One of more than `item_words` is cut into equal parts."""
+    """Where each sentence, or line that is none, lies. One of more than `item_words` is cut into parts."""
     return [part for span in settled_sentences(text, final=True)[0] for part in parts_of(text, span, item_words)]
 
 
@@ -71,17 +75,30 @@ def into_parts(text: str, item_words: int) -> list[str]:
     """A turn, whole if it may be. Else it is split, at the ends of sentences where it can be."""
     if count_words(text) <= item_words:
         return [text]
-    spans: list[Span] = []
-    for start, end in sentence_spans(text, item_words):
-        if spans and count_words(text[spans[-1][0] : end]) <= item_words:
-            start = spans.pop()[0]
-        spans.append((start, end))
-    return [text[start:end] for start, end in spans]
+    return [text[start:end] for start, end in _packed(text, sentence_spans(text, item_words), item_words)]
 
 
 def parts_of(text: str, span: Span, item_words: int) -> list[Span]:
     if span[1] - span[0] <= item_words or len(_WORD.findall(text, *span)) <= item_words:
         return [span]
+    # The splitter keeps a quotation whole, however many sentences it has.
+    first, speech = span[0], text[span[0] : span[1]]
+    inner = [(first + start, first + end) for start, end in _sentences(_OPENING_QUOTE.sub("_", speech), 0, len(speech))]
+    if len(inner) > 1 and all(count_words(text[start:end]) <= item_words for start, end in inner):
+        return _packed(text, inner, item_words)
+    return _equal_parts(text, span, item_words)
+
+
+def _packed(text: str, spans: list[Span], item_words: int) -> list[Span]:
+    packed: list[Span] = []
+    for start, end in spans:
+        if packed and count_words(text[packed[-1][0] : end]) <= item_words:
+            start = packed.pop()[0]
+        packed.append((start, end))
+    return packed
+
+
+def _equal_parts(text: str, span: Span, item_words: int) -> list[Span]:
     words = list(_WORD.finditer(text, *span))
     parts = -(-len(words) // item_words)
     cuts = [len(words) * part // parts for part in range(parts + 1)]
@@ -93,9 +110,9 @@ def settled_sentences(text: str, final: bool) -> tuple[list[Span], int]:
     spans: list[Span] = []
     start = 0
     while start < len(text):
-        end, resume = _block(text, start)
+        _, end, resume, _ = (lines := Lines(text, start + _BLOCK)).joined(start)
         cut_short = end == start + _BLOCK
-        if not final and resume >= len(text):
+        if not final and lines.seen >= len(text):
             break
         found = list(_sentences(text, start, end))
         if cut_short and len(found) > 1:  # The last may go on.
@@ -105,23 +122,18 @@ def settled_sentences(text: str, final: bool) -> tuple[list[Span], int]:
     return spans, start
 
 
-def _block(text: str, start: int) -> Span:
-    """The end of the paragraph or line at `start`, and the start of the next. A wrapped line goes on in lower case."""
-    line, limit = start, start + _BLOCK
-    while (at := text.find("\n", line, limit)) >= 0:
-        written = text[line:at].rstrip()
-        gap = _LINE_END.match(text, at)
-        line = gap.end() if gap else at + 1
-        wrapped = len(written) >= _WRAPPED_FROM and text.count("\n", at, line) == 1
-        if not (wrapped and text[line : line + 1].islower() and written[-1] not in ".!?"):
-            return at, line
-    return (min(limit, len(text)),) * 2
-
-
-def _sentences(text: str, start: int, end: int) -> Iterator[Span]:
+def _sentences(text: str, start: int, end: int) -> list[Span]:
     block = text[start:end].encode(errors="replace").decode()  # The splitter takes no lone surrogate.
-    ends = [found["end_index"] for found in sentencex.get_sentence_boundaries("en", block)]
+    ends = [found["end_index"] for found in sentencex.get_sentence_boundaries("en", block.translate(_ONE_LINE))]
+    spans: list[Span] = []
+    before = ""
     for first, last in pairwise([0, *ends, len(block)]):
         if sentence := block[first:last].strip():
-            first = block.index(sentence, first)
-            yield start + first, start + first + len(sentence)
+            first = start + block.index(sentence, first)
+            spans.append((spans.pop()[0] if _goes_on(before, sentence) else first, first + len(sentence)))
+            before = sentence
+    return spans
+
+
+def _goes_on(before: str, sentence: str) -> bool:
+    return bool(_NUMBER_ALONE.fullmatch(before) or (_ABBREVIATED.search(before[-8:]) and not sentence[0].isupper()))
