@@ -8,12 +8,12 @@ import numpy as np
 from emr_gym.errors import DataError, check_choice, check_count
 from emr_gym.runtime import plugins
 from emr_gym.solvers import Answer, DetailedAnswer, Ranker, Solver, solve
-from emr_gym.solvers.bm25 import BM25
+from emr_gym.solvers.bm25 import BM25, WideBM25
 from emr_gym.solvers.speakers import BySpeaker
 from emr_gym.text.sentences import as_prose
 
 PASSAGES = 5
-RANKERS = {"bm25": BM25, "speaker": BySpeaker}
+RANKERS = {"bm25": BM25, "bm25-wide": WideBM25, "speaker": BySpeaker}
 
 
 class Retriever:
