@@ -98,6 +98,13 @@ def as_text(value: object) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
+def as_words(value: object) -> str:
+    """A field that must say something."""
+    if not (text := as_text(value)).strip():
+        raise ValueError("a text that is needed is blank")
+    return text
+
+
 def printable(text: str) -> str:
     """Spells out control characters, so that a terminal shows them and does not obey them."""
     return "".join(

@@ -13,7 +13,7 @@ from emr_gym.errors import DataError
 from emr_gym.tasks.turns import Turns
 from emr_gym.text.messages import speaker_of, text_of
 from emr_gym.text.sentences import into_sentences
-from emr_gym.text.words import as_text, into_items, split_words
+from emr_gym.text.words import as_text, counted, into_items, split_words
 
 
 @dataclass(frozen=True)
@@ -81,9 +81,10 @@ class Field:
 
 def read_streams(records: Iterable[tuple[str, Any]], item_words: int, whole: bool = False) -> list[Stream]:
     streams: dict[str, Stream] = {}
+    blank: list[Field] = []
     for line, record in records:
         turns = Turns(item_words, whole=whole)
-        stream = record if isinstance(record, Stream) else _stream(Field(record, line), len(streams), turns)
+        stream = record if isinstance(record, Stream) else _stream(Field(record, line), len(streams), turns, blank)
         if streams.setdefault(stream.id, stream) is not stream:
             raise DataError(f"{line}: id {stream.id!r} is that of an earlier stream. Give each its own.")
     questions = [question for stream in streams.values() for question in stream.questions]
@@ -93,14 +94,20 @@ def read_streams(records: Iterable[tuple[str, Any]], item_words: int, whole: boo
             f"{unproven[0]!r}, so their evidence is always 0. Give them an `evidence` field.",
             stacklevel=2,
         )
+    if blank:
+        warnings.warn(
+            f"No text was found in {counted(len(blank), 'item')}, the first at {blank[0].line}, {blank[0].path}. "
+            "Such an item is read as empty.",
+            stacklevel=2,
+        )
     return list(streams.values())
 
 
-def _stream(record: Field, index: int, turns: Turns) -> Stream:
+def _stream(record: Field, index: int, turns: Turns, blank: list[Field]) -> Stream:
     if isinstance(record.value, list):
         record.refuse("must be an object, not a list. Write one stream on each line, with no brackets around them")
     record.check_spelling("text", "items", "messages", "questions")
-    id, keep = record["id"].text(str(index)), _read_turns(record, turns)
+    id, keep = record["id"].text(str(index)), _read_turns(record, turns, blank)
     if not record["questions"].given and keep is None and not record["messages"].given:
         record["questions"].expected('a list of questions, unless items have "keep"')
     listed = record["questions"].each() if record["questions"].given else []
@@ -109,8 +116,8 @@ def _stream(record: Field, index: int, turns: Turns) -> Stream:
     return Stream(id, turns.items, with_proofs(Stream(id, turns.spoken, questions)), turns.session_starts, keep or ())
 
 
-def _read_turns(record: Field, turns: Turns) -> list[int] | None:
-    """Returns the positions that are labelled to keep, or None if no item has a label."""
+def _read_turns(record: Field, turns: Turns, blank: list[Field]) -> list[int] | None:
+    """Returns the positions that are labelled to keep, or None if no item has a label. Adds to the `blank` items."""
     text, items, item_words = record["text"], record["items"], turns.item_words
     is_chat = not (text.given or items.given) and record["messages"].given
     if is_chat:
@@ -127,6 +134,10 @@ def _read_turns(record: Field, turns: Turns) -> list[int] | None:
         items.refuse(f"has over {MAX_STREAM_ITEMS:,} items. Split it into several streams")
     for item in items.each():
         parts = _message(item) if is_chat else _turn(item) if isinstance(item.value, Mapping) else [item.text()]
+        if not parts[0].strip():
+            if isinstance(item.value, Mapping) and item["keep"].given and item["keep"].flag():
+                item.refuse("is labelled to keep, but has no text. Give it some")
+            blank.append(item)
         try:
             turns.add(*parts)
         except DataError:
@@ -137,12 +148,15 @@ def _read_turns(record: Field, turns: Turns) -> list[int] | None:
 
 
 def _message(item: Field) -> list[Any]:
-    message = {name: item[name].value for name in ("content", "tool_calls", "refusal", "name") if item[name].given}
-    speaker = speaker_of(message | {"role": item["role"].words()})
+    role, names = item["role"].words(), [str(key).lower() for key in item.value]
+    message = {name: item[name].value for name in names if item[name].given}
+    speaker = speaker_of(message | {"role": role})
     try:
         text = Field(text_of(message), item.line, item.path).text()
     except DataError:
         item.refuse("must have text or a list of parts as its content, and a function in each of its tool_calls")
+    if not text and "content" not in names:
+        item["content"].refuse(f"is missing, and no text is found in {', '.join(names)}. Name the text 'content'")
     return [text, speaker, item["time"].text("").strip(), item["session"].text("").strip() or None]
 
 
@@ -163,5 +177,7 @@ def _question(asked: Field, id: str, turns: Turns) -> Question:
         asked["evidence"].refuse("cannot come before a question that is asked after 0 items. Leave it out")
     why = f", as it is asked after {after} of the items" if after < len(turns) else ""
     proofs = [turns.proof(position.number(after - 1, why) for position in evidence)] if evidence else None
+    if proofs and not any(turns.spoken[at].strip() for at in proofs[0]):
+        asked["evidence"].refuse("names only items that have no text. Count the items from 0")
     category = asked["category"].text("") or None
     return Question(id, asked["question"].words(), answers, proofs, turns.starts[after], category)

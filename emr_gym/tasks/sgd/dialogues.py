@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from emr_gym.errors import DataError
-from emr_gym.files.storage import cache_dir, digest, fields_of, once_per_file, read_json, write_atomically
+from emr_gym.files.storage import cache_dir, digest, fields_of, once_per_file, read_json, write_or_warn
 
 NAME = "the Schema-Guided Dialogue data set"
 CACHE_VERSION = 1
@@ -49,7 +49,7 @@ def read_dialogues(path: Path) -> list[Dialogue]:
 def _remembered(path: Path, schema: str) -> list[Dialogue]:
     """A file is mostly labels that are not needed, so what is needed of it goes into the cache."""
     stored = cache_dir() / f"dialogues-v{CACHE_VERSION}" / digest(path.read_bytes() + schema.encode())
-    with suppress(FileNotFoundError, ValueError):
+    with suppress(OSError, ValueError):
         return [
             Dialogue(*rest, [Settled(*each) for each in settled]) for *rest, settled in json.loads(stored.read_bytes())
         ]
@@ -60,8 +60,7 @@ def _remembered(path: Path, schema: str) -> list[Dialogue]:
         id = record.get("dialogue_id") if isinstance(record, dict) else None
         with fields_of(where := f"{path}, dialogue {id or f'number {number}'},", NAME):
             dialogues.append(_dialogue(record, descriptions, where))
-    with suppress(OSError):  # It only saves time.
-        write_atomically(stored, json.dumps(dialogues).encode(), durable=False)
+    write_or_warn(stored, json.dumps(dialogues).encode())
     return dialogues
 
 
@@ -81,7 +80,8 @@ def _dialogue(record: dict[str, Any], descriptions: dict[str, dict[str, str]], w
     meanings: dict[tuple[str, str], str] = {}  # "Today" and "March 1st" are one value.
     for number, turn in enumerate(record["turns"]):
         text, speaker = turn["utterance"], turn["speaker"].upper()
-        if not text.strip() or speaker not in ("USER", "SYSTEM"):
+        # Two of the agent's turns in the official test split are empty.
+        if speaker not in ("USER", "SYSTEM") or not (text.strip() or (speaker == "SYSTEM" and text == "")):
             raise DataError(
                 f"{where} turn {number}, needs an utterance, and USER or SYSTEM as its speaker. Correct it."
             )

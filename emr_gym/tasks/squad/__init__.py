@@ -1,6 +1,7 @@
 """SQuAD (Rajpurkar et al. 2016): an article is one stream, and all its questions are asked of the final memory."""
 
 from bisect import bisect_right
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from emr_gym.files.storage import fields_of, once_per_file, read_json
 from emr_gym.tasks.budget import UnderBudget
 from emr_gym.tasks.locations import Request, is_held_out, lacks, sample_caveat
 from emr_gym.text.sentences import sentence_spans
-from emr_gym.text.words import as_text, into_items, split_words, word_spans
+from emr_gym.text.words import as_text, as_words, into_items, split_words, word_spans
 
 ITEM_WORDS = 20
 SPLITS = ("train", "val", "dev", "sample")
@@ -39,6 +40,9 @@ def _task(path: Path, split: str, sentence_words: int | None) -> Task:
         if split in ("train", "val"):
             articles = [article for article in articles if is_held_out(article["title"]) == (split == "val")]
         streams = [_stream(article, path, sentence_words) for article in articles]
+    ids = Counter(question.id for stream in streams for question in stream.questions)
+    if twice := [id for id, count in ids.items() if count > 1]:  # A benchmark would count only the better answer.
+        raise DataError(f"Several questions in {path} have the id {twice[0]}. Give each its own.")
     source, caveat = ("sample", sample_caveat("SQuAD")) if split == "sample" else ("files", "")
     return Task(streams, name="SQuAD", split=split, source=source, item_words=ITEM_WORDS, caveat=caveat)
 
@@ -65,6 +69,8 @@ def _stream(article: dict[str, Any], path: Path, sentence_words: int | None) -> 
                 )
                 proofs.add(frozenset(range(first, last + 1)))
             answers = tuple(dict.fromkeys(answer["text"] for answer in asked["answers"]))
-            questions.append(Question(as_text(asked["id"]), asked["question"], answers, sorted(proofs, key=sorted)))
+            questions.append(
+                Question(as_text(asked["id"]), as_words(asked["question"]), answers, sorted(proofs, key=sorted))
+            )
         pieces += [context[start:end] for start, end in spans] if sentence_words else split_words(context)
     return Stream(article["title"], into_items(pieces, in_an_item), questions)

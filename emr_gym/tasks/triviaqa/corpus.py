@@ -32,6 +32,8 @@ def make_entry(source: object, id: str, text: str, answers: Sequence[str], pages
         raise DataError(f"Question {id} in {source} has no pages. Use TriviaQA's reading-comprehension files.")
     if isinstance(answers, str) or not all(isinstance(part, str) for part in (id, text, *answers)):
         raise DataError(f"Question {id} in {source} needs text for its id and question, and a list of answers.")
+    if not (text.strip() and any(map(str.strip, answers))):
+        raise DataError(f"Question {id} in {source} has a blank question or answer. Correct it.")
     return Entry(Question(id, text, tuple(dict.fromkeys(answers))), names)
 
 

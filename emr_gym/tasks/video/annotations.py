@@ -2,13 +2,14 @@
 
 import json
 import math
+from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from emr_gym.data.frames import FRAMES_A_SECOND
 from emr_gym.errors import DataError
 from emr_gym.files.storage import fields_of, numbered_lines, read_json
-from emr_gym.text.words import as_text
+from emr_gym.text.words import as_text, as_words
 
 OPTIONS = 5
 
@@ -41,6 +42,8 @@ def read_annotations(path: Path) -> list[Annotation]:
             annotations.append(_annotation(json.loads(row) if isinstance(row, str) else row, where))
     if not annotations:
         raise DataError(f"{path} holds no questions. Use a file in TVQA's format.")
+    if (most := Counter(each.id for each in annotations).most_common(1)[0])[1] > 1:
+        raise DataError(f"{most[1]} questions in {path} have the qid {most[0]}. Give each its own.")
     return annotations
 
 
@@ -48,11 +51,11 @@ def _annotation(row: dict[str, Any], where: str) -> Annotation:
     options = tuple(as_text(row[f"a{number}"]) for number in range(OPTIONS))
     if "answer_idx" not in row:
         raise DataError(f"{where} has no answer_idx, as in the public test file. Use the split 'dev'.")
-    if int(row["answer_idx"]) not in range(OPTIONS):
+    if float(row["answer_idx"]) not in range(OPTIONS):
         raise DataError(f"{where} has the answer_idx {row['answer_idx']}. It must be from 0 to {OPTIONS - 1}.")
     start, end = map(float, row["ts"].split("-") if isinstance(row["ts"], str) else row["ts"])
     return Annotation(
-        as_text(row["qid"]), as_text(row["vid_name"]), as_text(row["q"]), options, int(row["answer_idx"]), (start, end)
+        as_text(row["qid"]), as_text(row["vid_name"]), as_words(row["q"]), options, int(row["answer_idx"]), (start, end)
     )
 
 

@@ -108,5 +108,8 @@ def _read_plus(path: Path) -> dict[str, list[Cue]]:
         for clip, row in read_json(path).items():
             starts = list(map(float, row["sub_time"]))
             ends = [*starts[1:], *(start + _LAST_CUE_SECONDS for start in starts[-1:])]
-            cues[clip] = list(map(Cue, starts, ends, map(str.strip, row["sub_text"].split("<eos>"))))
+            texts = [text.strip() for text in row["sub_text"].split("<eos>")]
+            if any(texts[len(starts) :]) or len(texts) < len(starts):
+                raise ValueError(f"the clip {clip!r} has {len(texts)} cues and {len(starts)} times")
+            cues[clip] = list(map(Cue, starts, ends, texts))
     return cues
