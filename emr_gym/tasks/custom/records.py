@@ -148,7 +148,7 @@ def _read_turns(record: Field, turns: Turns, blank: list[Field]) -> list[int] | 
 
 
 def _message(item: Field) -> list[Any]:
-    role, names = item["role"].words(), [str(key).lower() for key in item.value]
+    role, names = item["role"].words().strip(), [str(key).lower() for key in item.value]
     message = {name: item[name].value for name in names if item[name].given}
     speaker = speaker_of(message | {"role": role})
     try:

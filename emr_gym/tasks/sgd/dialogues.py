@@ -1,6 +1,7 @@
 """Reading the Schema-Guided Dialogue files: each dialogue's turns, and what its customer settled on."""
 
 import json
+import unicodedata
 from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
@@ -97,7 +98,7 @@ def _dialogue(record: dict[str, Any], descriptions: dict[str, dict[str, str]], w
                 spans[service, span["slot"]].append((number, span["start"], span["exclusive_end"]))
             for action in frame.get("actions", ()):
                 for form, meaning in zip(action["values"], action.get("canonical_values", ()), strict=False):
-                    meanings[action["slot"], form.lower()] = meaning.lower()
+                    meanings[action["slot"], _folded(form)] = _folded(meaning)
             if speaker == "USER":
                 states[service].append(frame["state"]["slot_values"])
     if not states:
@@ -107,7 +108,7 @@ def _dialogue(record: dict[str, Any], descriptions: dict[str, dict[str, str]], w
         return turns[span[0]][0][span[1] : span[2]]
 
     def meant(slot: str, forms: list[str]) -> set[str]:
-        return {meanings.get((slot, form.lower()), form.lower()) for form in forms}
+        return {meanings.get((slot, _folded(form)), _folded(form)) for form in forms}
 
     settled = []
     for service, history in states.items():
@@ -123,3 +124,7 @@ def _dialogue(record: dict[str, Any], descriptions: dict[str, dict[str, str]], w
                 forms = list(dict.fromkeys([*map(text_of, mentions), *forms]))
                 settled.append(Settled(service, slot, descriptions[service][slot], forms, mentions, changed))
     return Dialogue(record["dialogue_id"], len(record["services"]), turns, settled)
+
+
+def _folded(form: str) -> str:
+    return unicodedata.normalize("NFKC", form).lower()

@@ -55,7 +55,12 @@ def _annotation(row: dict[str, Any], where: str) -> Annotation:
         raise DataError(f"{where} has the answer_idx {row['answer_idx']}. It must be from 0 to {OPTIONS - 1}.")
     start, end = map(float, row["ts"].split("-") if isinstance(row["ts"], str) else row["ts"])
     return Annotation(
-        as_text(row["qid"]), as_text(row["vid_name"]), as_words(row["q"]), options, int(row["answer_idx"]), (start, end)
+        as_text(row["qid"]),
+        as_words(row["vid_name"]),
+        as_words(row["q"]),
+        options,
+        int(row["answer_idx"]),
+        (start, end),
     )
 
 

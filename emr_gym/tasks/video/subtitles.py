@@ -1,6 +1,7 @@
 """Subtitles: a folder with an `.srt` or `.vtt` file for each clip, or one file in TVQA's or TVQA+'s JSON."""
 
 import json
+import math
 import re
 import unicodedata
 from collections import defaultdict
@@ -32,6 +33,8 @@ class Subtitles:
         self._read = (
             {} if not (path and path.is_file()) else (_read_plus if path.suffix == ".json" else _read_lines)(path)
         )
+        if path and path.is_file() and not self._read:
+            raise DataError(f"{path} holds no subtitles. Restore it from the data set, or remove it.")
         self._files: dict[str, list[Path]] = defaultdict(list)
         for file in sorted(path.glob("[!.]*")) if path else ():
             if file.suffix.lower() in (".srt", ".vtt"):
@@ -89,6 +92,12 @@ def _without_markup(text: str) -> str:
     return unescape(re.sub(r"<[^<>]*>", "", text))
 
 
+def _seconds(value: str | float) -> float:
+    if not math.isfinite(seconds := float(value)):
+        raise ValueError(f"{value} is no time")
+    return seconds
+
+
 @once_per_file
 def _read_lines(path: Path) -> dict[str, list[Cue]]:
     cues = {}
@@ -96,7 +105,7 @@ def _read_lines(path: Path) -> dict[str, list[Cue]]:
         with fields_of(where, "TVQA"):
             row = json.loads(line)
             cues[row["vid_name"]] = [
-                Cue(float(cue["start"]), float(cue["end"]), as_text(cue["text"])) for cue in row["sub"]
+                Cue(_seconds(cue["start"]), _seconds(cue["end"]), as_text(cue["text"])) for cue in row["sub"]
             ]
     return cues
 
@@ -106,7 +115,7 @@ def _read_plus(path: Path) -> dict[str, list[Cue]]:
     cues = {}
     with fields_of(path, "TVQA+"):
         for clip, row in read_json(path).items():
-            starts = list(map(float, row["sub_time"]))
+            starts = list(map(_seconds, row["sub_time"]))
             ends = [*starts[1:], *(start + _LAST_CUE_SECONDS for start in starts[-1:])]
             texts = [text.strip() for text in row["sub_text"].split("<eos>")]
             if any(texts[len(starts) :]) or len(texts) < len(starts):
