@@ -3,9 +3,11 @@
 import copy
 import threading
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from fastapi.responses import JSONResponse
 from openenv.core.env_server.http_server import create_fastapi_app
 from openenv.core.env_server.interfaces import Environment
 from openenv.core.env_server.types import Action, Observation, State
@@ -13,7 +15,7 @@ from pydantic import BaseModel, Field
 
 from emr_gym import StreamingQAEnv, Task
 from emr_gym.envs.registry import make_single
-from emr_gym.errors import ArgumentError, check_count
+from emr_gym.errors import ArgumentError, EmrGymError, EpisodeError, check_count
 from emr_gym.text.sentences import as_prose
 
 
@@ -96,4 +98,25 @@ def _prompt(candidates: list[Candidate], budget: int | None) -> str:
 
 def make_app(env: str | Task, max_clients: int, arguments: Mapping[str, Any]) -> Any:
     session = partial(Session, make_single(env, **arguments), threading.Lock())
-    return create_fastapi_app(session, Evict, Shown, max_concurrent_envs=max_clients)
+    app = create_fastapi_app(session, Evict, Shown, max_concurrent_envs=max_clients)
+    app.add_exception_handler(EmrGymError, _refusal)
+    app.add_middleware(_let_clients_go)
+    return app
+
+
+def _refusal(request: Any, error: Exception) -> JSONResponse:
+    remedy = "Each HTTP request gets a new environment, so none can step. Play over the WebSocket at /ws."
+    return JSONResponse({"detail": remedy if isinstance(error, EpisodeError) else str(error)}, 400)
+
+
+def _let_clients_go(app: Any) -> Any:
+    """OpenEnv would tell a client that has gone that it could not be reached, and fail at that too."""
+
+    async def serve(scope: Any, receive: Any, send: Any) -> None:
+        async def send_if_there(message: Any) -> None:
+            with suppress(OSError):
+                await send(message)
+
+        await app(scope, receive, send_if_there)
+
+    return serve
