@@ -152,9 +152,10 @@ def _gather(files: Iterable[object], folder: Path) -> None:
         }
     shipped = ChainMap(*sizes.values())
     if sum(shipped.values()) > MAX_SHIPPED_BYTES:
+        largest = max(sizes, key=lambda path: sum(sizes[path].values()))
         raise ArgumentError(
             f"The files to send have over {MAX_SHIPPED_BYTES >> 20} MB in all, and the largest part is "
-            f"{max(sizes, key=lambda path: sum(sizes[path].values()))}. Put it on every node, and give its absolute path."
+            f"{largest}. Put it on every node, and give its absolute path."
         )
     for file in shipped:
         (folder / file).parent.mkdir(parents=True, exist_ok=True)

@@ -15,7 +15,8 @@ _FULL_STOP = re.compile(r"""[^.][.!?]["')\u2019\u201d]*$|\w{3}[.!?]["')\u2019\u2
 _ENTRY = re.compile(rf"[-*+\u2022#>|]+\s|[-=~*_]{{3}}|(?:{LIST_NUMBER}[.)]|\({LIST_NUMBER}\))\s")
 # How the lines of a log begin: with a time, a level, a bracket, or a name and a colon.
 _RECORD = re.compile(
-    r"[\[{<]|\S*\d[-:/.]\d\S*[-:/.]\d|\w{3} +\d+ \d\d:|(?i:trace|debug|info|warn|warning|error|fatal)\b|[^\s:=]+(?::\s|:\S+:|=)"
+    r"[\[{<]|\S*\d[-:/.]\d\S*[-:/.]\d|\w{3} +\d+ \d\d:"
+    r"|(?i:trace|debug|info|warn|warning|error|fatal)\b|[^\s:=]+(?::\s|:\S+:|=)"
 )
 
 

@@ -14,12 +14,10 @@ from emr_gym.text.words import printable
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "†": r"\dag{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"}
 _LATEX |= {sign: "\\" + sign for sign in "&%$#_{}"}
-_GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi omega"
-_GREEK += " Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
-_MATH = {
-    unicodedata.lookup(
-        f"greek {'small' if name.islower() else 'capital'} letter {name.lower().replace('mbd', 'md')}"
-    ): name
+_GREEK = """alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi
+    psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"""
+_MATH = {  # Unicode spells it "lamda".
+    unicodedata.lookup(f"greek {'small' if name.islower() else 'capital'} letter {name.replace('mbd', 'md')}"): name
     for name in _GREEK.split()
 }
 _MATH |= {"≤": "leq", "≥": "geq", "≈": "approx", "≠": "neq", "∞": "infty", "\N{MINUS SIGN}": "mathord-"}
