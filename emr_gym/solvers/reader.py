@@ -80,6 +80,16 @@ class Reader(CachingSolver):
                 best[number] = max(best[number], answer, key=lambda found: found.confidence)
         return best
 
+    @torch.inference_mode()
+    def weigh(self, question: str, memory: Sequence[str]) -> Answer:
+        """The best span. Its confidence is its lead over "no answer", which SQuAD 2.0 teaches as the first token."""
+        answers = [NO_ANSWER]
+        for window in self.windows(question, memory):
+            starts, ends = (logits[0].cpu() for logits in self.logits([window]))
+            span = best_span(window, starts, ends)
+            answers.append(span._replace(confidence=span.confidence - float(starts[0] + ends[0])))
+        return max(answers, key=lambda answer: answer.confidence)
+
     def windows(self, question: str, memory: Sequence[str]) -> Iterator[Window]:
         asked = self._tokenizer.encode(question, add_special_tokens=False)
         if len(asked) > (limit := min(QUESTION_TOKENS, self._window // 4)):

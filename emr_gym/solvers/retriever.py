@@ -35,11 +35,15 @@ class Retriever:
         if plain and all(keys):
             self.cache_key = f"{keys[0]}-top{passages}/{keys[1]}"
 
-    def retrieve(self, question: str, memory: Sequence[str]) -> list[int]:
-        """The slots that the reader gets. Of equals, the oldest."""
+    def scores(self, question: str, memory: Sequence[str]) -> np.ndarray:
         scores = np.asarray(self.ranker.rank(question, memory) if memory else [], float)
         if scores.shape != (len(memory),) or np.isnan(scores).any():
             raise DataError(f"A ranker must give each of the {len(memory)} items one number, and no NaN.")
+        return scores
+
+    def retrieve(self, question: str, memory: Sequence[str]) -> list[int]:
+        """The slots that the reader gets. Of equals, the oldest."""
+        scores = self.scores(question, memory)
         best = np.argsort(-scores, kind="stable")[: self.passages]
         return sorted(best[scores[best] > -np.inf].tolist())
 

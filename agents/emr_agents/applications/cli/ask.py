@@ -7,8 +7,9 @@ from itertools import chain, dropwhile
 from pathlib import Path
 from typing import Any
 
+from emr_agents.applications.asking import Document, Finding
 from emr_agents.applications.cli.options import add_models, command, count, given
-from emr_agents.applications.online import OnlineMemory
+from emr_agents.applications.online import Item
 from emr_agents.policies.catalog import POLICIES
 from emr_agents.policies.files import read_checkpoint
 from emr_gym.errors import ArgumentError, DataError, MissingDataError
@@ -21,10 +22,12 @@ BUDGET = 50_000
 
 
 def add_to(commands: Any) -> None:
-    parser = command(commands, "ask", "Read a text once through a small memory, and answer a question about it.", run)
+    parser = command(commands, "ask", "Read a text once through a small memory, and answer questions about it.", run)
     add = parser.add_argument
     add("file", metavar="FILE", help="UTF-8 text of any length, or - for standard input")
     add("question")
+    add("more", nargs="*", default=[], metavar="question", help="further questions; each gets two lines of output")
+    add("--show-passages", action="store_true", help="after each answer, print what the reader was given")
     add("--policy", help="a name, a checkpoint or module:object (default: pretrained)")
     add("--budget", type=count, help=f"keep whole sentences, up to this many words (default: {BUDGET:,})")
     add("--cost", help="what the budget counts: words (default), a tokenizer, or module:function")
@@ -36,9 +39,10 @@ def add_to(commands: Any) -> None:
 def run(options: Namespace) -> None:
     if options.file != "-" and (not Path(options.file).exists() or Path(options.file).is_dir()):
         raise MissingDataError(f"There is no file {options.file}. Give a text file, or - for standard input.")
-    if not options.question.strip():
+    questions = [options.question, *options.more]
+    if not all(map(str.strip, questions)):
         raise ArgumentError("The question is empty. Ask one.")
-    pieces = dropwhile(str.isspace, _pieces(options.file))
+    pieces = dropwhile(str.isspace, _lines(options.file))
     if not (opening := next(pieces, "")):
         raise DataError(f"{_name(options.file)} holds no text. Give one to read.")
     if options.budget is None and options.memory_size is None and not _is_for_slots(options.policy):
@@ -46,13 +50,28 @@ def run(options: Namespace) -> None:
     if options.cost and options.budget is None:
         raise ArgumentError("--cost says what a budget counts. Give a --budget too.")
     names = "policy", "memory_size", "budget", "cost", "seed", "solver", "encoder", "device", "precision"
-    memory = OnlineMemory(**given(options, *names), solver_args=dict(options.solver_arg))
-    memory.load_solver()  # A wrong name must not wait for the end of the text.
-    memory.feed(chain([opening], pieces))
-    answer, item = memory.answer(options.question)
-    print(f"emr: a best guess from the {len(memory.items):,} items kept of {memory.items_read:,}", file=sys.stderr)
-    print(printable(answer))
-    print(f"item {item.position}: {printable(item.text)}" if item else "No kept item holds these words.")
+    document = Document(**given(options, *names), solver_args=dict(options.solver_arg))
+    if options.show_passages and not document.retrieves:
+        raise ArgumentError("This solver reads the whole memory, and no passages. Leave --show-passages out.")
+    document.read(chain([opening], pieces))
+    memory = document.memory
+    print(f"emr: answering from the {len(memory.items):,} items kept of {memory.items_read:,}", file=sys.stderr)
+    for question in questions:
+        print("\n".join(_told(finding := document.answer(question))), flush=True)
+        for number, passage in enumerate(finding.passages if options.show_passages else (), 1):
+            print(f"  passage {number}:", *(f"    {_shown(item)}" for item in sorted(passage.items)), sep="\n")
+
+
+def _told(finding: Finding) -> tuple[str, str]:
+    source = _shown(finding.item) if finding.item else "No kept item holds these words."
+    if finding.found:
+        return printable(finding.answer), source
+    guess = f'A doubtful guess is "{printable(finding.answer)}", from {source}'
+    return "not found", guess if finding.answer and finding.item else "The reader has no guess."
+
+
+def _shown(item: Item) -> str:
+    return f"item {item.position}: {printable(' '.join(item.text.split()))}"
 
 
 def _is_for_slots(policy: str | None) -> bool:
@@ -66,14 +85,14 @@ def _is_for_slots(policy: str | None) -> bool:
     return not find_feature_set(shape.get("feature_set"), shape["features"]).budgeted
 
 
-def _pieces(name: str) -> Iterator[str]:
+def _lines(name: str) -> Iterator[str]:
     size = 0 if name == "-" else Path(name).stat().st_size
     with (
         open(sys.stdin.fileno() if name == "-" else name, encoding="utf-8-sig", closefd=name != "-") as file,
         progress_bar(size, "reads", "B") as bar,
     ):
         try:
-            while piece := file.read(2**16):
+            while piece := file.readline(2**16):
                 yield piece.replace("\ufeff", "")  # Files that were joined keep theirs.
                 bar.update(len(piece.encode()))
         except UnicodeDecodeError:
