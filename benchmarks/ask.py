@@ -24,7 +24,7 @@ def holds(answer: str, wanted: Sequence[str]) -> bool:
 
 def share(marks: Sequence[bool]) -> dict[str, object]:
     interval = binomtest(sum(marks), len(marks)).proportion_ci(method="wilson")
-    return {"count": sum(marks), "of": len(marks), "ci95": [round(100 * end, 1) for end in interval]}
+    return {"count": sum(marks), "of": len(marks), "ci95": [round(100 * float(end), 1) for end in interval]}
 
 
 def main() -> None:

@@ -12,6 +12,7 @@ from typing import Any
 
 import torch
 
+from emr_gym.errors import ArgumentError
 from emr_gym.files.storage import cache_dir, digest, write_or_warn
 from emr_gym.runtime.plugins import extra
 

@@ -6,7 +6,9 @@ import pytest
 
 
 class StandIn(ThreadingHTTPServer):
-    """An OpenAI-compatible server. `respond` maps a prompt to a reply's text or choice, a status, or None to hang."""
+    """An OpenAI-compatible server. `respond` maps a prompt to a reply's text or choice, a status, a status with
+    its body, or None to hang.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -26,7 +28,9 @@ class Handler(BaseHTTPRequestHandler):
             server.closing.wait()
             return
         status, body = reply, {"error": {"message": f"No, {key}"}}
-        if not isinstance(reply, int):
+        if isinstance(reply, tuple):
+            status, body = reply
+        elif not isinstance(reply, int):
             choice = {"message": {"role": "assistant", "content": reply}} if isinstance(reply, str) else reply
             status, body = 200, {"choices": [choice], "usage": {"prompt_tokens": 30, "completion_tokens": 2}}
             server.answered.append(prompt)

@@ -2,11 +2,13 @@
 
 import itertools
 import json
+import pickle
 import re
 import subprocess
 import threading
 import time
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from commandline import EMR, emr
@@ -129,3 +131,80 @@ def test_the_assistants_loop_of_the_docs(server, tmp_path, monkeypatch):
     sent, reply = server.requests[-1]["messages"], {"role": "assistant", "content": "Hello."}
     assert sent[1:3] == [{"role": "user", "content": "I adopted a cat, Miso."}, reply]
     assert names["memory"].messages() == [*sent, reply]
+
+
+def answer_of(**arguments):
+    [answer] = load_solver("openai:m", arguments={"max_retries": 0} | arguments).answer(["Who?"], [["Ada."]])
+    return answer.text, getattr(answer, "fault", None)
+
+
+@pytest.mark.filterwarnings("ignore:Some replies")
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("<think>\nBen? No.\n</think>\n\nAda", ("Ada", None)),
+        ("Ben? No.</think>Ada", ("Ada", None)),
+        ("<think>It may be Ben", ("", "empty")),
+        (
+            [{"type": "thinking", "thinking": [{"type": "text", "text": "Ben?"}]}, {"type": "text", "text": "Ada"}],
+            ("Ada", None),
+        ),
+    ],
+)
+def test_a_models_thought_is_no_part_of_its_answer(server, content, expected):
+    server.respond = lambda prompt: {"message": {"content": content}}
+    assert [answer_of(), answer_of(), len(server.requests)] == [expected, expected, 1]
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [
+        {"message": {"content": "Be"}, "finish_reason": "error"},
+        {"message": {"content": "Be"}, "finish_reason": "abort"},
+        (200, {"error": {"message": "The provider went away."}}),
+    ],
+)
+def test_a_reply_that_failed_is_counted_and_asked_for_again(server, failure):
+    server.respond = lambda prompt: failure
+    with pytest.warns(UserWarning, match="failed on the server"):
+        assert answer_of() == ("", "failed")
+    server.respond = lambda prompt: "Ada"
+    assert answer_of() == ("Ada", None)
+
+
+@pytest.mark.filterwarnings("ignore:.* takes no")
+def test_a_model_that_reasons_is_asked_without_our_fields_that_it_refuses(server):
+    def strict(prompt):
+        refused = [name for name in ("max_tokens", "temperature") if name in server.requests[-1]]
+        if not refused:
+            return "1: 7"
+        return 400, {"error": {"code": "unsupported_parameter", "param": refused[0], "message": f"No {refused[0]}."}}
+
+    server.respond = strict
+    assert Rater("m").score(mock.Mock(text=["Ada."])).tolist() == [7]
+    with pytest.raises(EmrGymError, match="temperature"):  # The user's own field is never dropped.
+        answer_of(request={"max_completion_tokens": 900, "temperature": 0.5})
+    assert "max_tokens" not in server.requests[-1]
+
+
+def test_a_copy_asks_the_server_that_was_the_default_where_it_was_made(server, monkeypatch):
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    sent = pickle.dumps(load_solver("openai:m"))
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    unsent = mock.patch("emr_gym.remote.chat_api._client", side_effect=InterruptedError)
+    with unsent as client, pytest.raises(InterruptedError):
+        pickle.loads(sent).answer(["Who?"], [[]])
+    assert client.call_args.args[0] == "https://api.openai.com/v1"
+
+
+def test_an_argument_that_would_do_nothing_is_refused(server):
+    with pytest.raises(EmrGymError, match="Give only one"):
+        load_solver(f"openai:m@{server.url}", arguments={"base_url": f"{server.url}/other"})
+    with pytest.raises(EmrGymError, match="Leave messages, stream and n out"):
+        load_solver("openai:m", arguments={"request": {"n": 5}})
+
+
+def test_a_cache_that_cannot_be_written_loses_no_reply(server, tmp_path):
+    (tmp_path / "cache").touch()
+    with pytest.warns(UserWarning, match="Cannot write to the cache"):
+        assert answer_of() == ("Hello.", None)

@@ -1,5 +1,7 @@
 """`emr serve`, through OpenEnv's own client."""
 
+import asyncio
+import json
 import re
 import socket
 import subprocess
@@ -11,6 +13,9 @@ import psutil
 import pytest
 from commandline import EMR, emr
 from openenv.core import GenericEnvClient
+from starlette.testclient import TestClient
+
+from emr_agents.applications.serving.session import make_app
 
 ID = "BudgetQA-FairytaleQA-v0"
 ARGUMENTS = {"split": "sample", "score": "evidence", "budget": 60}
@@ -93,3 +98,33 @@ def test_a_port_that_is_taken(capsys):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         status, _, err = emr(capsys, "serve", "toys:needles", "--port", taken.getsockname()[1])
     assert (status, "Cannot listen on 127.0.0.1" in err) == (1, True)
+
+
+def test_a_wrong_call_over_http_is_named():
+    client = TestClient(make_app("toys:needles", 1, {}), raise_server_exceptions=False)
+    replies = client.post("/step", json={"action": {"evict": 0}}), client.post("/reset", json={"index": 999})
+    assert [reply.status_code for reply in replies] == [400, 400]
+    assert ("WebSocket" in replies[0].text, "index must be" in replies[1].text) == (True, True)
+    assert client.post("/reset", json={"index": 0}).status_code == 200
+
+
+def test_a_client_that_drops_while_it_waits_raises_nothing_and_frees_its_place():
+    app, tried = make_app("toys:needles", 1, {}), []
+
+    async def drop():
+        reset = {"type": "websocket.receive", "text": json.dumps({"type": "reset"})}
+        events = iter([{"type": "websocket.connect"}, reset, {"type": "websocket.disconnect", "code": 1006}])
+
+        async def receive():
+            return next(events)
+
+        async def send(message):  # As uvicorn does once the client has gone.
+            if message["type"] == "websocket.send":
+                tried.append(json.loads(message["text"])["type"])
+                raise OSError
+
+        await app({"type": "websocket", "path": "/ws", "headers": [], "query_string": b""}, receive, send)
+
+    for _ in range(2):
+        asyncio.run(drop())
+    assert tried == ["observation"] * 2

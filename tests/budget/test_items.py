@@ -3,6 +3,7 @@
 import functools
 import http.server
 import json
+import textwrap
 import threading
 import zipfile
 
@@ -16,7 +17,7 @@ from emr_gym import EmrGymError, Turn, load_encoder, load_task, make_setup
 from emr_gym.features.reading import Reading, features_of
 from emr_gym.features.sets import PROSE
 from emr_gym.tasks import fairytaleqa
-from emr_gym.text.sentences import count_words, into_parts, into_sentences
+from emr_gym.text.sentences import count_words, into_parts, into_sentences, settled_sentences
 
 CUSTOM, TALES = "BudgetQA-Custom-v0", "BudgetQA-FairytaleQA-v0"
 ASKED = [{"question": "Who?", "answers": "Ada"}]
@@ -34,6 +35,48 @@ ASKED = [{"question": "Who?", "answers": "Ada"}]
 )
 def test_sentences_are_as_they_were_written(text, sentences):
     assert into_sentences(text, 100) == sentences
+
+
+PROSE_SENTENCES = [
+    "The sealed letter that came on the morning of the fair was written by Margaret Oakes, who had kept the light "
+    "since the hard winter of 1887.",
+    "It was carried up the hill to the house of the old doctor and his sister by Mr. Brown of Leeds.",
+    "Nobody in the village had heard from her for all of 12 years, or approx. 4,000 days.",
+]
+LOGS = [
+    [f"2024-05-01 12:00:0{n} INFO the disk was checked and is in good order" for n in range(3)],
+    [f"kernel: usb {n}: a new device was found on the second port of the hub" for n in range(3)],
+    [f"level=info msg=started worker={n} queue=the-long-one retries=3 region=eu" for n in range(3)],
+    ["ERROR the first disk of the second shelf would not spin up at all", "INFO the spare was put in its place."],
+    ["- add a flag that turns off the checking of the certificates", "- fix the crash that an empty file would cause."],
+    ["Museum of Old Boats, Harbour Street, Port Ellen, Islay", "Museum of Bells, Church Lane, St. Ives, Cornwall."],
+    ["1. Open the lid.", "2. Wait approx. five minutes.", "2.1. Stir."],
+]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\n  "])
+def test_wrapped_prose_has_the_sentences_of_one_line(end):
+    for width in range(60, 91):
+        wrapped = end.join(textwrap.wrap(" ".join(PROSE_SENTENCES), width))
+        assert [" ".join(each.split()) for each in into_sentences(wrapped, 100)] == PROSE_SENTENCES, width
+
+
+@pytest.mark.parametrize("lines", LOGS)
+def test_the_lines_of_a_log_or_a_list_stay_lines(lines):
+    assert into_sentences("\n".join(lines), 100) == lines
+
+
+def test_what_is_settled_of_a_text_so_far_stays_so():
+    text = "\n".join([textwrap.fill(" ".join(PROSE_SENTENCES), 70), *LOGS[3], *LOGS[5], "", *LOGS[6]])
+    whole = settled_sentences(text, final=True)[0]
+    for end in range(len(text)):
+        spans, rest = settled_sentences(text[:end], final=False)
+        assert spans + [(rest + a, rest + b) for a, b in settled_sentences(text[rest:], final=True)[0]] == whole
+
+
+def test_a_long_speech_is_cut_where_its_sentences_end():
+    speech = 'She said, "Go home now. Take the long road by the mill. Tell no one."'
+    assert into_sentences(speech, 10) == ['She said, "Go home now.', 'Take the long road by the mill. Tell no one."']
 
 
 def test_a_chinese_or_japanese_character_costs_a_word():

@@ -105,3 +105,9 @@ def test_a_record_names_the_stage_that_lost_the_answer(tmp_path):
     [row] = benchmark(task, ["fifo"], solver=Retriever(Lookup(), 1), questions_path=tmp_path / "q")["results"]
     assert pd.read_json(tmp_path / "q", lines=True)["stage"].tolist() == list(asked)
     assert (row["metrics"]["evidence"], row["metrics"]["retrieved"]) == (75, 50)
+
+
+def test_latex_takes_greek_and_warns_of_what_pdflatex_cannot_set(result):
+    assert r"\ensuremath{\alpha}=0.5 \ensuremath{\Lambda} é &" in report(result({"\u03b1=0.5 Λ é": "fifo"}), "latex")
+    with pytest.warns(UserWarning, match="XeLaTeX"):
+        assert "猫" in report(result({"猫": "fifo"}), "latex")

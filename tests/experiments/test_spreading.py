@@ -16,8 +16,9 @@ from ray.cluster_utils import Cluster
 from toys import NEEDLES
 
 import emr_agents
+from emr_agents import parallel
 from emr_agents.policies.checkpoints import Checkpoint
-from emr_gym import EmrGymError
+from emr_gym import EmrGymError, load_solver
 
 BABI = "StreamingQA-bAbI-v0"
 SMALL = {"algo": "reinforce", "steps": 256, "hyperparameters": {"width": 8, "envs": 8}, "progress": False}
@@ -37,9 +38,10 @@ def rule(candidates):
 def cluster(tmp_path, monkeypatch):
     """Two nodes, which begin in another folder than the driver and so find none of its relative paths."""
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1/of-the-nodes")  # No request is made.
     head = {"num_cpus": 1, "include_dashboard": False, "object_store_memory": 10**8, "node_ip_address": "127.0.0.1"}
     nodes = Cluster(initialize_head=True, head_node_args=head)
-    nodes.add_node(num_cpus=1, object_store_memory=10**8, node_ip_address="127.0.0.1")
+    nodes.add_node(num_cpus=1, num_gpus=1, object_store_memory=10**8, node_ip_address="127.0.0.1")
     (tmp_path / "driver").mkdir()
     monkeypatch.chdir(tmp_path / "driver")
     monkeypatch.syspath_prepend(tmp_path / "driver")
@@ -47,7 +49,7 @@ def cluster(tmp_path, monkeypatch):
     nodes.shutdown()
 
 
-def test_jobs_and_a_cluster_change_no_figure_and_a_killed_worker_loses_none(cluster, tmp_path):
+def test_jobs_and_a_cluster_change_no_figure_and_a_killed_worker_loses_none(cluster, tmp_path, monkeypatch):
     Path("frail.py").write_text(DIES_ONCE.format(mark=str(tmp_path / "died"), driver=os.getpid()))
     grid = {"seed": [0, 1]}
     emr_agents.sweep(BABI, "here", grid, **SMALL)
@@ -64,6 +66,16 @@ def test_jobs_and_a_cluster_change_no_figure_and_a_killed_worker_loses_none(clus
     assert results(jobs=2) == alone
     with pytest.raises(EmrGymError, match="shape"):
         emr_agents.benchmark(BABI, [lambda candidates: [0]], limit=1, cluster=cluster, progress=False)
+
+    def on_a_node():
+        return load_solver("openai:m")._url, Path("data/notes").read_text(), os.environ.get("CUDA_VISIBLE_DEVICES")
+
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1/of-the-user")
+    Path("data").mkdir()
+    for name in ("notes", ".gitignore"):
+        Path("data", name).write_text("*")
+    [(_, (server, notes, card))] = parallel.Workers(cluster=cluster, device="cuda").run([on_a_node], ["data"])
+    assert (server, notes, bool(card)) == ("http://127.0.0.1/of-the-user", "*", True)
 
 
 def test_after_kill_9_a_sweeps_workers_leave_and_it_goes_on(tmp_path):
@@ -96,3 +108,31 @@ def test_what_cannot_be_spread_says_why(monkeypatch):
     ]:
         with pytest.raises(EmrGymError, match=message):
             emr_agents.benchmark(NEEDLES, **options)
+
+
+def test_the_limit_on_what_is_sent_is_for_all_files_together(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(parallel, "MAX_SHIPPED_BYTES", 100)
+    monkeypatch.delenv("RAY_ENABLE_UV_RUN_RUNTIME_ENV", raising=False)
+    monkeypatch.setattr("ray.init", lambda *_, **__: pytest.fail("It was sent."))
+    for name, size in {"small": 50, "large": 60}.items():
+        Path(name).write_bytes(bytes(size))
+    with pytest.raises(EmrGymError, match="the largest part is large"):
+        list(parallel.Workers(cluster="auto").run([], ["small", "large"]))
+    assert os.environ["RAY_ENABLE_UV_RUN_RUNTIME_ENV"] == "0"  # Or Ray would look for a pyproject.toml among them.
+
+
+def test_ctrl_c_to_the_parent_alone_ends_the_running_jobs(tmp_path):
+    def endless():
+        (tmp_path / "pid").write_text(str(os.getpid()))
+        time.sleep(600)
+
+    def calls():
+        yield endless
+        while not ((tmp_path / "pid").exists() and (tmp_path / "pid").read_text()):
+            time.sleep(0.02)
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        list(parallel.Workers(jobs=2).run(calls()))
+    assert not psutil.pid_exists(int((tmp_path / "pid").read_text()))

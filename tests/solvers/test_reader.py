@@ -1,7 +1,12 @@
+import sys
+from unittest import mock
+
 import pytest
+import torch
 
 from emr_gym import EmrGymError, load_solver
 from emr_gym.solvers import DISTILBERT
+from emr_gym.solvers.quantized import Quantized
 from emr_gym.solvers.reader import Reader
 
 FACT = "The lighthouse was designed by Élodie Marchand in 1871."
@@ -59,6 +64,16 @@ def test_int8_agrees_whatever_the_batch_and_is_for_readers_on_a_cpu():
         Reader(DISTILBERT, precision="int8", batch_size=8)
     with pytest.raises(EmrGymError, match="for extractive readers"):
         load_solver("google/flan-t5-small", precision="int8")
+
+
+def test_a_reader_that_cannot_be_converted_is_named_without_its_graph(capfd):
+    def export(*_, **__):
+        print("def forward(self): ...", file=sys.stderr)
+        raise torch.onnx.OnnxExporterError
+
+    with mock.patch("torch.onnx.export", export), pytest.raises(EmrGymError, match="long cannot be converted to int8"):
+        Quantized(None, "long", ["input_ids"])
+    assert "forward" not in capfd.readouterr().err
 
 
 def test_a_model_with_no_answer_head_is_refused():

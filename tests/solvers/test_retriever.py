@@ -1,8 +1,10 @@
 """Retrieval is a part: each ranker has its own name and its own stored answers."""
 
 import json
+import sys
 
 import pytest
+from commandline import run
 from toys import Lookup
 
 from emr_agents import benchmark
@@ -67,3 +69,33 @@ def test_a_ranker_that_skips_an_item_is_named():
     ranker = type("Short", (), {"rank": lambda self, question, memory: [1.0]})
     with pytest.raises(EmrGymError, match="each of the 3 items one number"):
         Retriever(Echo(), 1, ranker).answer(["?"], [MEMORY])
+
+
+@pytest.mark.parametrize(
+    ("question", "wanted", "other"),
+    [
+        ("Which vitamin C?", "Take vitamin C.", "Take vitamin D."),
+        ("What is plan A?", "Plan A is ready.", "Plan B is ready."),
+        ("Who likes C++?", "Ada likes C++.", "Ben likes C#."),
+        ("Where is the cafe?", "The cafe\u0301 is shut.", "The inn is shut."),
+        ("Which STRASSE?", "Die Straße", "Der Weg"),
+        ("Which file?", "The \ufb01le", "The folder"),
+        ("Who signed the contract?", "A con\u00adtract", "A letter"),
+        ("How many retries?", "Set max_retries to 5.", "Set max_size to 5."),
+        ("Which user name?", "Call getUserName.", "Call getDate."),
+        ("What is in 2.1?", "Release 2.1", "Release 1.2"),
+        ("पानी कहाँ?", "पानी ठंडा", "पिता ठंडा"),
+        ("แมวชื่ออะไร", "ฉันมีแมวสีดำ", "ฝนตกหนัก"),
+        ("고양이 이름", "고양이는 검다", "비가 온다"),
+        ("كتب", "كَتَبَ الولد", "ذهب الولد"),
+        ("猫叫什么", "我养了一只猫", "今天下雨"),
+    ],
+)
+def test_the_wide_ranker_finds_a_word_however_it_is_written(question, wanted, other):
+    assert Retriever(Echo(), 1, "bm25-wide").retrieve(question, [other, "Nothing.", wanted]) == [2]
+
+
+def test_ranking_does_not_start_jax(tmp_path):
+    (tmp_path / "jax.py").write_text("raise SystemExit('JAX was started.')")
+    script = "from emr_gym.solvers.bm25 import BM25; print(BM25().rank('cats', ['dogs', 'cats']).argmax())"
+    assert run(sys.executable, "-c", script, cwd=tmp_path).out == "1\n"

@@ -118,6 +118,7 @@ def test_triviaqas_own_answer_comes_before_its_aliases(tmp_path):
 
 
 def test_locomos_official_f1():
+    assert official_f1("dying", ["died"]) == 1  # By NLTK's rules, and not by Porter's own.
     assert official_f1("running and painted", ["runs, paints"]) == 1
     assert official_f1("Likely no", [Reasoned("Likely no; she said so")]) == 1
     assert official_f1("pottery, tents", [Listed("pottery, camping tents, swimming")]) == pytest.approx((1 + 2 / 3) / 3)

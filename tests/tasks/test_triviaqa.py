@@ -135,3 +135,11 @@ def test_shuffling_moves_whole_paragraphs_by_a_seed(tmp_path):
     )
     assert first == again != other != " ".join(paragraphs)
     assert sorted(re.findall(r"\w+ \w+", first)) == paragraphs
+
+
+def test_pages_are_read_though_the_cache_cannot_be_written(tmp_path, monkeypatch):
+    expected = contents(write_parquet(tmp_path))
+    (tmp_path / "full").touch()
+    monkeypatch.setenv("EMR_GYM_CACHE", str(tmp_path / "full"))
+    with pytest.warns(UserWarning, match="Cannot write to the cache"):
+        assert contents(tmp_path) == expected
