@@ -30,6 +30,18 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_one_thread)
 
 
+def spin_briefly() -> None:
+    """Torch's threads spin while they wait for each other, and so stall if another process has one of their cores.
+
+    OpenMP reads this once, as torch is imported. A user's own choice stands.
+    """
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+
+
+spin_briefly()
+
+
 def check_device(device: str) -> None:
     if device == "cpu":
         return

@@ -6,6 +6,7 @@ import torch
 
 from emr_gym import EmrGymError, load_solver
 from emr_gym.solvers import DISTILBERT
+from emr_gym.remote.hub import spin_briefly
 from emr_gym.solvers.quantized import Quantized
 from emr_gym.solvers.reader import Reader
 
@@ -84,3 +85,12 @@ def test_a_model_with_no_answer_head_is_refused():
 def test_the_reader_agrees_on_cuda(cuda):
     answers = [[answer.text for answer in load_solver("distilbert", device).answer(*ASKED)] for device in ("cpu", cuda)]
     assert answers[0] == answers[1]
+
+
+@pytest.mark.parametrize(
+    ("own", "spins"), [({}, "3000"), ({"GOMP_SPINCOUNT": "7"}, "7"), ({"OMP_WAIT_POLICY": "ACTIVE"}, None)]
+)
+def test_threads_spin_briefly_unless_the_user_has_chosen(own, spins):
+    with mock.patch.dict("os.environ", own, clear=True) as variables:
+        spin_briefly()
+        assert variables.get("GOMP_SPINCOUNT") == spins
