@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from emr_gym import EmrGymError, load_solver
-from emr_gym.solvers import DISTILBERT
 from emr_gym.remote.hub import spin_briefly
+from emr_gym.solvers import DISTILBERT
 from emr_gym.solvers.quantized import Quantized
 from emr_gym.solvers.reader import Reader
 
