@@ -152,7 +152,7 @@ def _message(item: Field) -> list[Any]:
     message = {name: item[name].value for name in names if item[name].given}
     speaker = speaker_of(message | {"role": role})
     try:
-        said = {name: message[name] for name in ("content", "tool_calls", "refusal") if name in message}
+        said: dict[str, Any] = {name: message[name] for name in ("content", "tool_calls", "refusal") if name in message}
         text = Field(text_of(said) or text_of(message), item.line, item.path).text()
     except DataError:
         item.refuse("must have text or a list of parts as its content, and a function in each of its tool_calls")

@@ -88,7 +88,7 @@ def _stream(name: str, story: Path, asked: Path, item_words: int) -> Stream:
 def _read_story(story: Path, item_words: int) -> tuple[list[str], dict[int, list[int]]]:
     """Its items, and those of each section. One official story has two sections of one number, which names both."""
     items: list[str] = []
-    sections = defaultdict(list)
+    sections: dict[int, list[int]] = defaultdict(list)
     for where, row in read_table(story, "section", "text"):
         if not ((number := re.fullmatch(_NUMBER, row["section"])) and row["text"]):
             raise DataError(f"{where} needs a section's number and its text. Correct it.")

@@ -51,9 +51,8 @@ def _remembered(path: Path, schema: str) -> list[Dialogue]:
     """A file is mostly labels that are not needed, so what is needed of it goes into the cache."""
     stored = cache_dir() / f"dialogues-v{CACHE_VERSION}" / digest(path.read_bytes() + schema.encode())
     with suppress(OSError, ValueError):
-        return [
-            Dialogue(*rest, [Settled(*each) for each in settled]) for *rest, settled in json.loads(stored.read_bytes())
-        ]
+        found = [Dialogue(*fields) for fields in json.loads(stored.read_bytes())]
+        return [dialogue._replace(settled=[Settled(*each) for each in dialogue.settled]) for dialogue in found]
     records, descriptions, dialogues = read_json(path), json.loads(schema), []
     if not isinstance(records, list) or not records:
         raise DataError(f"{path} is not a list of dialogues. Use a file of {NAME}.")
