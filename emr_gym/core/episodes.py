@@ -26,7 +26,7 @@ from emr_gym.errors import DataError
 from emr_gym.features.costs import costs_of
 from emr_gym.features.reading import features_of
 from emr_gym.features.sets import POSITION, PROSE, SURFACE, feature_set_of, log_scale
-from emr_gym.files.storage import Arrays, cache_dir, digest, write_atomically
+from emr_gym.files.storage import Arrays, cache_dir, digest, write_or_warn
 from emr_gym.runtime.versions import versions
 from emr_gym.text.sentences import count_words
 from emr_gym.text.words import split_words
@@ -178,13 +178,13 @@ class EpisodeCache:
 
     def _store(self, stream: Stream, path: Path) -> Arrays:
         arrays = {name: np.ascontiguousarray(array) for name, array in self._encode(stream).items()}
-        write_atomically(path, save(arrays), durable=False)
+        write_or_warn(path, save(arrays))
         return arrays
 
     def _read(self, index: int, path: Path) -> Arrays:
         try:
             return load_file(path)
-        except (FileNotFoundError, SafetensorError):  # Not made yet, or since cleared or cut short.
+        except (OSError, SafetensorError):  # Not made yet, or since cleared or cut short.
             return self._store(self._stream(index), path)
 
 

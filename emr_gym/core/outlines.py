@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from emr_gym.data.streams import Question
-from emr_gym.files.storage import write_atomically
+from emr_gym.files.storage import write_or_warn
 
 VERSION = 1
 
@@ -23,7 +23,7 @@ class Outline(NamedTuple):
 
     @classmethod
     def read(cls, path: Path) -> Self | None:
-        with suppress(FileNotFoundError, ValueError):  # Not made yet, or since cleared or cut short.
+        with suppress(OSError, ValueError):  # Not made yet, or since cleared or cut short.
             stream, length, rows, keep, costs, arrays = json.loads(path.read_bytes())
             questions = [
                 Question(id, text, answers, [*map(frozenset, proofs)], *rest)
@@ -38,5 +38,4 @@ class Outline(NamedTuple):
             rows = [
                 (q.id, q.text, q.answers, [*map(sorted, q.proofs or ())], q.after, q.category) for q in self.questions
             ]
-            with suppress(OSError):  # It only saves time.
-                write_atomically(path, json.dumps(self._replace(questions=rows)).encode(), durable=False)  # type: ignore[arg-type]
+            write_or_warn(path, json.dumps(self._replace(questions=rows)).encode())  # type: ignore[arg-type]
