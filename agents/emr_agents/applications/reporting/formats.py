@@ -5,9 +5,10 @@ import io
 import re
 import unicodedata
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from emr_agents.applications.reporting.merging import Table
+from emr_agents.applications.reporting.suites import SuiteTable
 from emr_agents.evaluation.table import TITLES, align, marked
 from emr_gym.text.words import printable
 
@@ -22,11 +23,14 @@ _MATH = {  # Unicode spells it "lamda".
 }
 _MATH |= {"≤": "leq", "≥": "geq", "≈": "approx", "≠": "neq", "∞": "infty", "\N{MINUS SIGN}": "mathord-"}
 _LATEX |= {sign: rf"\ensuremath{{\{name}}}" for sign, name in _MATH.items()}
+_FIELDS = "memory_size", "budget", "questions", "runs", "labels"
 _BEYOND_PDFLATEX = re.compile("[^\0-\u017f\u2013\u2014\u2018\u2019\u201c\u201d\u2026\u20ac]")
 
 
-def _cells(table: Table, escape: Callable[[str], str], cell: str, best: str) -> list[list[str]]:
+def _cells(table: Table | SuiteTable, escape: Callable[[str], str], cell: str, best: str) -> list[list[str]]:
     """The best of a column is marked, among the rows that see neither the questions nor the whole stream."""
+    if isinstance(table, SuiteTable):
+        return [list(map(escape, line)) for line in table.cells()]
     columns = [(metric, size) for metric in table.metrics for size in table.sizes]
     unit = "budget " if table.axis == "budget" else "N = "
     lines = [["Policy", *(escape(f"{TITLES.get(metric, metric)}, {unit}{size:,}") for metric, size in columns)]]
@@ -50,23 +54,24 @@ def _is_ceiling(labels: str | None) -> bool:
     return any(words in (labels or "") for words in ("sees the questions", "the whole stream"))
 
 
-def as_text(table: Table) -> list[str]:
+def as_text(table: Table | SuiteTable) -> list[str]:
     rows = align(_cells(table, printable, "{} [{:.1f}, {:.1f}]", "{}"))
     notes = ["", *map(printable, table.notes)] if table.notes else []
     return [printable(table.caption), "", *rows, *notes]
 
 
-def as_markdown(table: Table) -> list[str]:
+def as_markdown(table: Table | SuiteTable) -> list[str]:
     def escape(text: str) -> str:
         return re.sub(r"[\\`*_\[\]<>|&~$#]", r"\\\g<0>", printable(text))
 
-    header, *body = (f"| {' | '.join(line)} |" for line in _cells(table, escape, "{} [{:.1f}, {:.1f}]", "**{}**"))
-    rule = "|---" * (1 + len(table.metrics) * len(table.sizes)) + "|"
+    cells = _cells(table, escape, "{} [{:.1f}, {:.1f}]", "**{}**")
+    header, *body = (f"| {' | '.join(line)} |" for line in cells)
+    rule = "|---" * len(cells[0]) + "|"
     notes = ["", escape(" ".join(table.notes))] if table.notes else []
     return [escape(table.caption), "", header, rule, *body, *notes]
 
 
-def as_latex(table: Table) -> list[str]:
+def as_latex(table: Table | SuiteTable) -> list[str]:
     def escape(text: str) -> str:
         return "".join(_LATEX.get(sign, sign) for sign in unicodedata.normalize("NFC", printable(text)))
 
@@ -87,29 +92,33 @@ def as_latex(table: Table) -> list[str]:
     return lines
 
 
-def as_csv(tables: Sequence[Table]) -> str:
+def as_csv(tables: Sequence[Table | SuiteTable]) -> str:
     """A line for each figure. A spreadsheet would run a cell that begins like a formula, so that gets an apostrophe."""
     writer = csv.writer(out := io.StringIO(), lineterminator="\n")
-    fields = "memory_size", "budget", "questions", "runs", "labels"
-    writer.writerow(["env", "split", "data", "solver", "policy", *fields, "metric", "mean", "low", "high"])
+    writer.writerow(["env", "split", "data", "solver", "policy", *_FIELDS, "metric", "mean", "low", "high"])
     for table in tables:
-        report = table.report
-        common = report["env"], report["data"]["split"], report["data"]["fingerprint"], report["arguments"]["solver"]
-        for row in (row for sizes in table.rows.values() for row in sizes.values()):
-            for metric in table.metrics:
-                line = (
-                    *common,
-                    row["policy"],
-                    *map(row.get, fields),
-                    metric,
-                    row["metrics"][metric],
-                    *row["ci95"][metric],
-                )
-                writer.writerow(re.sub(r"^(?=\s*[=+@-])", "'", printable(c)) if isinstance(c, str) else c for c in line)
+        for line in _suite_figures(table) if isinstance(table, SuiteTable) else _figures(table):
+            writer.writerow(re.sub(r"^(?=\s*[=+@-])", "'", printable(c)) if isinstance(c, str) else c for c in line)
     return out.getvalue().removesuffix("\n")
 
 
-def _each(lines: Callable[[Table], list[str]]) -> Callable[[Sequence[Table]], str]:
+def _figures(table: Table) -> Iterator[Sequence[object]]:
+    report = table.report
+    common = report["env"], report["data"]["split"], report["data"]["fingerprint"], report["arguments"]["solver"]
+    for row in (row for sizes in table.rows.values() for row in sizes.values()):
+        for metric in table.metrics:
+            yield *common, row["policy"], *map(row.get, _FIELDS), metric, row["metrics"][metric], *row["ci95"][metric]
+
+
+def _suite_figures(table: SuiteTable) -> Iterator[Sequence[object]]:
+    for name, row in table.rows.items():
+        method = name, *map((dict(row) | {"labels": table.labels.get(name)}).get, _FIELDS)
+        yield table.report["suite"], "test", "", "", *method, "interquartile mean", row["score"], *row["ci95"]
+        for id, score in row["tasks"].items():
+            yield id, "test", table.report["tasks"][id]["fingerprint"], "", *method, "scaled", score, "", ""
+
+
+def _each(lines: Callable[[Table | SuiteTable], list[str]]) -> Callable[[Sequence[Table | SuiteTable]], str]:
     return lambda tables: "\n\n".join("\n".join(lines(table)) for table in tables)
 
 

@@ -67,7 +67,7 @@ def suite(
                 runs[label] = _trained(task, folder / task.id, seeds, hyperparameters or {}, options)
             rows = {method: [f"{method}/{number}" for number in range(len(each))] for method, each in runs.items()}
             named = {row: policy for method in runs for row, policy in zip(rows[method], runs[method], strict=True)}
-            report = benchmark(task.id, [named, "uniform", task.reference], progress=False, **task.arguments)  # type: ignore[arg-type]
+            report = benchmark(task.id, [named, "uniform", task.reference], progress=False, **task.arguments)
             for method in runs:
                 scores.setdefault(method, {})[task.id] = scaled(report, rows[method], task.reference)
             details[task.id] = _details(task, report, rows)
