@@ -1,5 +1,6 @@
 """What an item costs against a budget."""
 
+import copy
 import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -28,9 +29,11 @@ def load_cost(cost: Any) -> Callable[[str], float]:
     if isinstance(cost, str | Path):
         if cost == "words":
             return count_words
-        cost = plugins.resolve(str(cost)) if is_own(cost) else _named_tokenizer(str(cost))
+        if not is_own(cost):
+            return _named_tokenizer(str(cost))
+        cost = plugins.resolve(str(cost))
     if not isinstance(cost, str | bytes) and hasattr(cost, "encode"):
-        return _Tokens(getattr(cost, "backend_tokenizer", cost))
+        return _Tokens(cost)
     if not callable(cost):
         raise ArgumentError(f'Unknown cost {cost!r}. Use "words", a tokenizer, or a function of the item.')
     return cost
@@ -48,18 +51,27 @@ def costs_of(items: Sequence[str], cost: Callable[[str], float]) -> np.ndarray:
 
 
 class _Tokens:
+    """A count of a text's own tokens: with no padding or truncation, and a special token's text as any other."""
+
     def __init__(self, tokenizer: Any) -> None:
-        self._tokenizer = tokenizer
-        self._options = {"add_special_tokens": False} if hasattr(tokenizer, "add_special_tokens") else {}
+        tokenizer = getattr(tokenizer, "backend_tokenizer", tokenizer)
+        self._options: dict[str, Any] = (
+            {"add_special_tokens": False} if hasattr(tokenizer, "add_special_tokens") else {}
+        )
+        if hasattr(tokenizer, "no_padding"):
+            tokenizer = copy.deepcopy(tokenizer)  # The user's own keeps its settings.
+            tokenizer.no_padding()
+            tokenizer.no_truncation()
+        self._encode = getattr(tokenizer, "encode_ordinary", tokenizer.encode)  # tiktoken's `encode` would raise.
 
     def __call__(self, item: str) -> int:
-        return len(self._tokenizer.encode(item, **self._options))
+        return len(self._encode(item.encode(errors="replace").decode(), **self._options))
 
 
 @lru_cache(maxsize=4)
-def _named_tokenizer(spec: str) -> Any:
+def _named_tokenizer(spec: str) -> _Tokens:
     try:
-        return Pretrained.find(spec).tokenizer()
+        return _Tokens(Pretrained.find(spec).tokenizer())
     except HubError as error:
         raise ArgumentError(
             f'Unknown cost {spec!r}. Use "words", a tokenizer\'s hub id or folder, or a function of the item.\n{error}'
