@@ -11,7 +11,7 @@ import numpy as np
 
 from emr_gym.data.task import Task
 from emr_gym.errors import ArgumentError, check_choice
-from emr_gym.features import dialogue
+from emr_gym.features import chat, dialogue
 from emr_gym.features.prose import ProseSketch
 from emr_gym.features.surface import Sketch as SurfaceSketch
 from emr_gym.files.storage import Arrays
@@ -66,7 +66,8 @@ PROSE = FeatureSet(
     ProseSketch,
 )
 DIALOGUE = FeatureSet("dialogue-v1", _with_positions(dialogue.COLUMNS), dialogue.DialogueSketch)
-FEATURE_SETS = {each.name: each for each in (POSITION, SURFACE, PROSE, DIALOGUE)}
+CHAT = FeatureSet("chat-v1", _with_positions(chat.COLUMNS), chat.ChatSketch)
+FEATURE_SETS = {each.name: each for each in (POSITION, SURFACE, PROSE, DIALOGUE, CHAT)}
 
 
 def feature_set_of(task: Task) -> FeatureSet:

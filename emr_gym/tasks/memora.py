@@ -26,17 +26,22 @@ def load(request: Request, *, roughen: bool = False) -> Task:
             turns, and puts in scraps of earlier ones.
     """
     check_choice("roughen", roughen, (True, False))
-    split, folder = request.choose_split(("train", "val"), reporting="val"), request.folder("memora")
+    split = request.choose_split(("train", "val"), reporting="val")
+    parts = session_files(request.folder("memora"), split)
+    streams = LazyStreams(
+        len(parts), partial(_stream, parts, request.sentence_words or ITEM_WORDS, roughen, request.score)
+    )
+    return Task(streams, "Memora", split, "synthetic", caveat="Memora's chats are model-written.")
+
+
+def session_files(folder: Path, split: str) -> list[list[Path]]:
+    """For each stream, the files of its sessions."""
     chats = sorted(folder.glob("data/*/*/conversations"))
     if not chats:
         raise MissingDataError(f"{lacks(folder, 'data/*/*/conversations')}. Point data_dir at Memora's repository.")
     held_out = sorted({chat.parent.name for chat in chats})[::5]
     sessions = [sorted(chat.glob("*.json")) for chat in chats if (chat.parent.name in held_out) == (split == "val")]
-    parts = [files[start : start + _SESSIONS] for files in sessions for start in range(0, len(files), _SESSIONS)]
-    streams = LazyStreams(
-        len(parts), partial(_stream, parts, request.sentence_words or ITEM_WORDS, roughen, request.score)
-    )
-    return Task(streams, "Memora", split, "synthetic", caveat="Memora's chats are model-written.")
+    return [files[start : start + _SESSIONS] for files in sessions for start in range(0, len(files), _SESSIONS)]
 
 
 load_budget = UnderBudget(load)

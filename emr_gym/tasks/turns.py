@@ -1,11 +1,16 @@
 """A conversation's turns as items."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
-from emr_gym.errors import DataError
-from emr_gym.text.sentences import Turn, into_parts
-from emr_gym.text.words import into_items, split_words
+from emr_gym.data.proofs import some_proofs
+from emr_gym.data.streams import Question, Stream
+from emr_gym.data.task import Task
+from emr_gym.errors import DataError, check_choice
+from emr_gym.features.sets import CHAT
+from emr_gym.text.sentences import Turn, into_parts, into_sentences
+from emr_gym.text.talk import Sentence
+from emr_gym.text.words import MAX_ITEM_WORDS, into_items, searchable, split_words
 
 
 @dataclass
@@ -45,3 +50,41 @@ class Turns:
     def proof(self, turns: Iterable[int]) -> frozenset[int]:
         """Every item of these turns."""
         return frozenset(item for turn in turns for item in range(self.starts[turn], self.starts[turn + 1]))
+
+
+def with_items(task: Task, items: str) -> Task:
+    """A task of whole turns as it is, or with each of their sentences as an item, and the features for those."""
+    check_choice("items", items, ("turns", "sentences"))
+    if items == "turns":
+        return task
+    streams = [_in_sentences(task.streams[index]) for index in range(len(task.streams))]
+    return replace(task.with_streams(streams), features=CHAT.name)
+
+
+def nearest(sentences: Sequence[str], *texts: str) -> int:
+    """The place of the sentence that has the most words of the first text, then of the next, and then is longest."""
+    wanted = [set(searchable(text).split()) for text in texts]
+    held = [set(searchable(sentence).split()) for sentence in sentences]
+    return max(range(len(held)), key=lambda at: [*(len(words & held[at]) for words in wanted), len(held[at])])
+
+
+def _in_sentences(stream: Stream) -> Stream:
+    """Of a turn in a proof, the sentence nearest to the answer and the question takes its place."""
+    items: list[str] = []
+    starts = [0]
+    for number, turn in enumerate(stream.items):
+        said = getattr(turn, "speaker", ""), getattr(turn, "time", ""), number
+        items += [Sentence(text, *said) for text in into_sentences(turn, MAX_ITEM_WORDS) or [turn]]
+        starts.append(len(items))
+
+    def narrowed(question: Question) -> Question:
+        def best(turn: int) -> int:
+            sentences = items[starts[turn] : starts[turn + 1]]
+            return starts[turn] + nearest(sentences, " ".join(question.answers), question.text)
+
+        proofs = question.proofs and [frozenset(map(best, proof)) for proof in some_proofs(question)]
+        return replace(question, proofs=proofs, after=question.after and starts[question.after])
+
+    keep = [at for turn in stream.keep for at in range(starts[turn], starts[turn + 1])]
+    questions = list(map(narrowed, stream.questions))
+    return Stream(stream.id, items, questions, [starts[turn] for turn in stream.page_starts], keep)

@@ -11,22 +11,24 @@ from emr_gym.data.task import Task
 from emr_gym.errors import ArgumentError, DataError, check_choice, check_count
 from emr_gym.files.storage import digest, numbered_lines, once_per_file
 from emr_gym.runtime import plugins
-from emr_gym.tasks.budget import UnderBudget
+from emr_gym.tasks.budget import ITEM_WORDS, UnderBudget
 from emr_gym.tasks.custom.records import read_streams
 from emr_gym.tasks.locations import Request, lacks
+from emr_gym.tasks.turns import with_items
 from emr_gym.text.metrics import ANY_SCRIPT_METRICS, Metric, accuracy
 from emr_gym.text.words import MAX_ITEM_WORDS
 
 SPLITS = ("train", "val", "dev", "test", "sample")
 SAMPLE = Path(__file__).parent / "sample.jsonl"
 MAX_FILE_BYTES = 2 * 2**30
+Records = Sequence[Mapping[str, Any] | Stream]
 _METRICS = ANY_SCRIPT_METRICS | {"accuracy": accuracy}
 
 
 def load(
     request: Request,
     *,
-    streams: Sequence[Mapping[str, Any] | Stream] | None = None,
+    streams: Records | None = None,
     metric: str | Metric = "f1",
     item_words: int = 20,
 ) -> Task:
@@ -37,6 +39,20 @@ def load(
         metric: A name, `module:function`, or a function from an answer and the accepted ones to a mark from 0 to 1.
     """
     check_count("item_words", item_words, high=MAX_ITEM_WORDS)
+    return _load(request, streams, metric, item_words, "turns")
+
+
+def _load_whole(
+    request: Request, *, streams: Records | None = None, metric: str | Metric = "f1", items: str = "turns"
+) -> Task:
+    """`items` is "turns" or "sentences"."""
+    return _load(request, streams, metric, ITEM_WORDS, items)
+
+
+load_budget = UnderBudget(_load_whole)
+
+
+def _load(request: Request, streams: Records | None, metric: str | Metric, item_words: int, items: str) -> Task:
     item_words = request.sentence_words or item_words
     if streams is None:
         task = _from_files(request, item_words)
@@ -45,13 +61,11 @@ def load(
     else:
         records = ((f"streams[{index}]", record) for index, record in enumerate(streams))
         task = _as_task(read_streams(records, item_words, bool(request.sentence_words)), "all", "custom", item_words)
+    task = with_items(task, items)
     loaded = [task.streams[index] for index in range(len(task.streams))]
     if request.score == "evidence" and any(stream.keep for stream in loaded):
         task = task.with_streams([stream.with_labels_as_questions() for stream in loaded])
     return _marked_by(metric, task)
-
-
-load_budget = UnderBudget(load)
 
 
 def _from_files(request: Request, item_words: int) -> Task:

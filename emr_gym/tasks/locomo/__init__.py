@@ -12,7 +12,7 @@ from emr_gym.files.storage import fields_of, once_per_file, read_json
 from emr_gym.tasks.budget import UnderBudget
 from emr_gym.tasks.locations import Request, lacks, sample_caveat
 from emr_gym.tasks.locomo.official import Listed, Reasoned, official_f1
-from emr_gym.tasks.turns import Turns
+from emr_gym.tasks.turns import Turns, with_items
 from emr_gym.text.metrics import SPAN_METRICS
 from emr_gym.text.words import as_text
 
@@ -40,7 +40,12 @@ def load(request: Request, *, metric: str = "f1") -> Task:
     return _task(SAMPLE, "sample", request.sentence_words, metric)
 
 
-load_budget = UnderBudget(load)
+def _load_whole(request: Request, *, metric: str = "f1", items: str = "turns") -> Task:
+    """`items` is "turns" or "sentences"."""
+    return with_items(load(request, metric=metric), items)
+
+
+load_budget = UnderBudget(_load_whole)
 
 
 @once_per_file
