@@ -14,13 +14,13 @@ from emr_agents.policies.files import check_encoder, read_checkpoint
 from emr_agents.policies.peers import PEERS
 from emr_agents.policies.rater import Rater
 from emr_agents.policies.rules import RULES, RulePolicy
-from emr_agents.policies.salience import SalienceScorer
+from emr_agents.policies.salience import EnglishScorer, SalienceScorer
 from emr_agents.policies.scorers import ScorerPolicy
 from emr_agents.policies.sweeps import is_sweep
 from emr_agents.policies.wrapped import NEEDS_WRAPPERS, ModelPolicy, is_normalised
 from emr_gym import Task
 from emr_gym.errors import ArgumentError
-from emr_gym.features.sets import DIALOGUE, check_features
+from emr_gym.features.sets import CHAT, DIALOGUE, check_features
 from emr_gym.runtime import plugins
 
 _NAMED = RULES | PEERS
@@ -126,7 +126,8 @@ def _look_up(name: str, env: Any, device: str) -> Any:
         return load_policy(path, device)
     weights, header = read_checkpoint(path)
     if header["architecture"]["network"] == "salience" and not header["architecture"]["vocab_size"]:
-        scorer = SalienceScorer(weights, header["training"], header["architecture"].get("feature_set"))
+        kind = EnglishScorer if "usual_score" in header["training"] else SalienceScorer
+        scorer = kind(weights, header["training"], header["architecture"].get("feature_set"))
         if env is not None and scorer.reads_encodings:
             check_encoder(header["training"], EnvAccess(env).attribute("encoder_name"))
         return scorer
@@ -141,6 +142,8 @@ def _look_up(name: str, env: Any, device: str) -> Any:
 def shipped_for(task: Task) -> Path:
     if task.features == DIALOGUE.name:
         return PRETRAINED / "bookings.safetensors"
+    if task.features == CHAT.name:
+        return PRETRAINED / "salience-chat.safetensors"
     if task.budget is not None:
         return PRETRAINED / f"salience-{_SCORER_FOR.get(task.name, 'general')}.safetensors"
     if not (name := "triviaqa" if task.surface_features else _SHIPPED_FOR.get(task.name)):

@@ -8,6 +8,7 @@ import numpy as np
 from emr_agents.policies.scorers import Items
 from emr_gym.errors import ArgumentError
 from emr_gym.runtime.plugins import extra
+from emr_gym.text.talk import is_by_machine
 
 GPT2 = "openai-community/gpt2@607a30d783dfa663caf39e06633721c8d4cfcd7e"
 _MOST_RANKED = 5000
@@ -38,6 +39,15 @@ class Longest:
 
     def score(self, items: Items) -> np.ndarray:
         return items.costs
+
+
+class UserOnly:
+    """A scorer that keeps what users said last, and only then what the assistant said last."""
+
+    batched = True
+
+    def score(self, items: Items) -> np.ndarray:
+        return np.array([not is_by_machine(item) for item in items.text], float)  # Of equals, the oldest goes.
 
 
 class Surprisal:
@@ -82,6 +92,7 @@ PEERS: dict[str, type] = {
     "rare-words": RareWords,
     "shortest": Shortest,
     "longest": Longest,
+    "user-only": UserOnly,
     "surprisal": Surprisal,
     "textrank": TextRank,
 }

@@ -9,6 +9,8 @@ from emr_agents.policies.scorers import Items
 from emr_gym.features.sets import check_features, find_feature_set
 from emr_gym.files.storage import Arrays
 
+_FAR_BELOW = 100
+
 
 class SalienceScorer:
     """A scorer by the logarithm of an item's value for its cost. `networks/salience.py` is its twin for training."""
@@ -35,3 +37,11 @@ class SalienceScorer:
             value = np.maximum(value, 0) @ weight + bias
         per_cost = np.log1p(items.costs) if self._budgeted else 0
         return np.asarray(value[:, 0] - per_cost, np.float32)  # Rounded, so that the batch leaves no trace.
+
+
+class EnglishScorer(SalienceScorer):
+    """The shipped chat scorer. In a language that it has not learned, it keeps the user's newest sentences."""
+
+    def score(self, items: Items) -> np.ndarray:
+        plain = np.where(items.feature("by_machine") > 0, -_FAR_BELOW, self.training["usual_score"])
+        return np.where(items.feature("foreign") > 0, plain, super().score(items)).astype(np.float32)
