@@ -1,20 +1,14 @@
 """In place of LangChain's `trim_messages`: keep what is worth remembering, and not only the end of the chat."""
 
-from langchain_core.messages import (
-    AIMessage,
-    HumanMessage,
-    SystemMessage,
-    convert_to_openai_messages,
-    trim_messages,
-)
+from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, trim_messages
 
-from emr_agents import OnlineMemory
+from emr_agents import ChatMemory
 
 
 def keep_messages(messages, *, max_tokens, token_counter, **_):
-    memory = OnlineMemory("pretrained", budget=max_tokens, cost=lambda text: token_counter([HumanMessage(text)]))
-    memory.add([convert_to_openai_messages(message) | {"index": at} for at, message in enumerate(messages)])
-    return [messages[kept["index"]] for kept in memory.messages()]
+    memory = ChatMemory(max_tokens, cost=lambda text: token_counter([HumanMessage(text)]))
+    memory.add(messages)
+    return memory.messages()
 
 
 def count_words(messages):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from emr_gym.aliases import old_attribute  # First, since it adds to the modules below.
 
 # isort: split
-from emr_agents.applications.online import OnlineMemory
+from emr_agents.applications.online import ChatMemory, OnlineMemory
 from emr_agents.applications.preparing import prepare
 from emr_agents.applications.replay import watch
 from emr_agents.applications.reporting import report
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 __all__ = [
     "A3C",
     "Candidates",
+    "ChatMemory",
     "Imitation",
     "Items",
     "Learner",

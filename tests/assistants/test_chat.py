@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from toys import Letters
 
-from emr_agents import OnlineMemory
+from emr_agents import ChatMemory, OnlineMemory
 from emr_gym import EmrGymError, load_task
 from emr_gym.errors import TooLargeError
 
@@ -42,6 +42,16 @@ TURNS = st.tuples(
 )
 
 
+def needed_with(exchanges, at):
+    """The exchanges from one on. A call is held with its request, and so is a reply while the roles alternate."""
+    roles = "".join("c" if each[0].get("tool_calls") else each[0]["role"][0] for each in exchanges)
+    is_bound = re.fullmatch(r"(c*a)?(uc*a)*(uc*)?|c+", roles[: at + 1]) or re.match(r"[ac]*c", roles[at:])
+    return [
+        message for each in exchanges[max(roles.rfind("u", 0, at + 1), 0) if is_bound else at :] for message in each
+    ]
+
+
+@pytest.mark.filterwarnings("ignore:A request and its latest tool call")
 @pytest.mark.parametrize("policy", ["pretrained", "lifo", "uniform"])
 @settings(max_examples=60)
 @given(st.lists(TURNS, min_size=10, max_size=30), st.integers(12, 60), st.integers(0, 5))
@@ -66,9 +76,9 @@ def test_what_holds_of_any_chat(policy, turns, budget, keep_recent):
             assert kept == [message for each in exchanges for message in each if message["turn"] in turns_kept]
             assert all(each[0] in kept for each in pinned)
         room, wanted = budget - words_in([message for message in kept if message["role"] == "system"]), keep_recent
-        for each in reversed([each for each in exchanges if each[0]["role"] != "system"]):
-            room -= words_in(each)
-            if wanted <= 0 or room < 0:
+        spoken = [each for each in exchanges if each[0]["role"] != "system"]
+        for at, each in reversed(list(enumerate(spoken))):
+            if wanted <= 0 or words_in(needed_with(spoken, at)) > room:
                 break
             assert each[0] in kept
             wanted -= len(each)
@@ -200,6 +210,22 @@ def test_a_saved_memory_keeps_its_solvers_arguments(tmp_path):
     assert OnlineMemory.load(tmp_path / "memory").load_solver().passages == 1
 
 
+def test_the_request_stays_through_a_long_loop_of_calls_and_so_does_older_news():
+    memory, request = OnlineMemory(budget=100), said("Read the reports.")
+    memory.add([news := said("I moved to Lisbon last March."), said("Noted.", "assistant"), request])
+    for at in range(30):
+        memory.add([calling(f"c{at}"), result := said(f"Depot{at} sent 40 crates.", "tool", tool_call_id=f"c{at}")])
+        assert (memory.messages()[0], memory.messages()[2], memory.messages()[-1]) == (news, request, result)
+
+
+def test_a_turns_speaker_and_time_count_in_the_prompt():
+    memory = OnlineMemory("fifo", 20, budget=20)
+    for at in range(10):
+        memory.add_turn(f"Cat {at}.", "Ada", "3 May")
+    assert len(memory.items) == 10
+    assert memory.messages() == [said(f"On 3 May, Ada said: Cat {at}.") for at in (8, 9)]
+
+
 def test_a_chat_needs_a_budget():
     with pytest.raises(EmrGymError, match="give a budget"):
         OnlineMemory("fifo").add(said("Hi"))
@@ -225,9 +251,9 @@ def test_the_pages_command_teaches_the_scorer_what_a_user_labels(tmp_path, monke
         return [said(text, keep=text.endswith("?")) for text in texts]
 
     def wanted(policy):
-        memory = OnlineMemory(policy, 20, budget=40, keep_recent=0)
-        memory.add(chat(99))
-        return sum(message["keep"] for message in memory.messages())
+        memory = ChatMemory(100, policy=policy, keep_recent=0)
+        memory.add([*chat(99), said("so " * 99)])  # The last leaves room for no other message.
+        return sum(note.text.endswith("?") for note in memory.notes)
 
     monkeypatch.chdir(tmp_path)
     lines = [{"messages": chat(seed)} for seed in range(5)] + [{"messages": [said("No label.")]}]

@@ -1,108 +1,144 @@
-"""Which messages of a chat are held: the system's, the latest, and of the rest those that a policy keeps."""
+"""A chat's latest messages: which of them belong together, and which must stay."""
 
 import copy
-import json
-import reprlib
-from collections import deque
-from collections.abc import Callable, Sequence
-from itertools import islice
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from emr_agents.applications.online.keeper import Keeper
-from emr_gym.errors import ArgumentError, TooLargeError, check_choice
+from emr_agents.applications.online import forms
+from emr_gym.errors import ArgumentError, TooLargeError
 from emr_gym.features.costs import costs_of
 from emr_gym.text.messages import Message, speaker_of, text_of
-from emr_gym.text.sentences import Turn, as_prose
+from emr_gym.text.words import searchable
 
-_PINNED = ("system", "developer")
-_ROLES = (*_PINNED, "user", "assistant", "tool")
-# A chat seldom says where its sessions begin, and a scorer would take all of it for the ever later end of the first.
-_USUAL_SESSION = 16
+USER, REPLY, CALL = "user", "reply", "call"
 
 
 class Exchange(NamedTuple):
-    """A message, or a tool call with its results, which stay or go together. Each message is held as JSON."""
+    """A message, or a tool call with its results, which stay or go together. Each message is held as JSON.
+
+    Attributes:
+        position: How many exchanges came before it. A system message has that of the next exchange.
+        kind: `USER`, `REPLY` or `CALL`, or the role of a system message.
+    """
 
     messages: list[str]
     text: str
     speaker: str
     cost: int
-
-    @property
-    def item(self) -> Turn:
-        return Turn(self.text, self.speaker)
+    position: int
+    kind: str
 
 
-class Chat:
-    """The messages that are held. An exchange waits among the recent ones, and then goes to the keeper."""
+class Lock:
+    """A lock that its holder may take again. A copy of it is a new one."""
 
-    def __init__(self, keeper: Keeper, budget: int, cost: Callable[[str], float], keep_recent: int) -> None:
-        self._keeper, self._cost, self._keep_recent = keeper, cost, keep_recent
-        self._free = budget  # What the pinned messages leave.
-        self._pinned: list[tuple[int, str]] = []  # Each with the position that it stands before.
-        self._recent: deque[Exchange] = deque()
-        self._older: dict[int, list[str]] = {}
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+
+    def __enter__(self) -> None:
+        self._lock.acquire()
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Lock, ()
+
+
+class Chat(ABC):
+    """The system's messages and the latest exchanges, as they were written. A subclass says what becomes of the rest.
+
+    A round is a user's message with all that the assistant does about it. Its lists are replaced and never changed,
+    so a shallow copy is a draft.
+    """
+
+    def __init__(self, budget: int, cost: Callable[[str], float], keep_recent: int) -> None:
+        self.budget, self._cost, self._keep_recent = budget, cost, keep_recent
+        self.count = 0
+        self._system: list[Exchange] = []
+        self._recent: list[Exchange] = []
         self._awaited: list[str] = []  # The calls that have no result yet.
-        self._page_starts: set[int] = set()
+
+    @abstractmethod
+    def _settle(self) -> None:
+        """Lets the exchanges go that are no longer recent, or do not fit."""
 
     @property
-    def count(self) -> int:
-        return self._keeper.reading.count + len(self._recent)
-
-    def kept(self) -> dict[int, str]:
-        recent = enumerate((each.item for each in self._recent), self._keeper.reading.count)
-        return self._keeper.kept() | dict(recent)
+    def _room(self) -> int:
+        """What the messages that never leave have left of the budget."""
+        return self.budget - total(self._system)
 
     def add(self, messages: Sequence[Any]) -> None:
         """If one is refused, none is added. If the policy fails, the message that it failed on is not."""
-        if len(messages) > 1:
-            trial = self._draft()
-            for message in messages:
+        stored = list(map(forms.store, messages))
+        if len(stored) > 1:
+            trial = copy.copy(self)
+            for message in stored:
                 trial._append(message)
-        for message in messages:
-            before, first = self._draft(), self._keeper.reading.count
+                trial._recent = [*trial._request()[: len(trial._recent) > 1], *trial._recent[-1:]]
+        for message in stored:
+            before = copy.copy(self)
             try:
                 self._append(message)
-                self._settle(self._keep_recent)
+                self._settle()
             except BaseException:
-                vars(self).update(vars(before))
-                self._recent = deque(islice(before._recent, self._keeper.reading.count - first, None))
+                self._return_to(before)
                 raise
 
-    def _draft(self) -> Self:
-        """A copy to which messages can be appended. It shares the keeper."""
-        draft = copy.copy(self)
-        draft._recent, draft._pinned = self._recent.copy(), self._pinned.copy()
-        return draft
+    def _return_to(self, before: Self) -> None:
+        vars(self).update(vars(before))
 
-    def _append(self, given: Any) -> None:
-        stored = _as_json(given)
-        message = json.loads(stored)
-        check_choice("role", role := message.get("role"), _ROLES)
-        text, awaited = text_of(message), self._awaited_after(message)
-        exchange = Exchange([stored], text, speaker_of(message), int(costs_of([text], self._cost)[0]))
-        call = self._recent[-1] if role == "tool" else None
-        if call:
-            exchange = Exchange(
-                [*call.messages, stored], f"{call.text}\n{text}", call.speaker, call.cost + exchange.cost
-            )
-        # A call is shown only with its results, so it must leave them some room.
-        if exchange.cost + bool(awaited) > self._free:
-            together = " with its tool call" if call else ""
-            raise TooLargeError(
-                f"The message costs {exchange.cost:,}{together}, and the budget has "
-                f"{self._free:,} beside the system's messages. Shorten it, or raise the budget."
-            )
-        self._awaited = awaited
-        if call:
-            self._recent[-1] = exchange
-        elif role in _PINNED:
-            self._pinned.append((self.count, stored))
-            self._free -= exchange.cost
+    def _append(self, stored: str) -> None:
+        message = forms.as_dict(stored)
+        role, calls, results = message["role"], forms.calls_in(message), forms.results_in(message)
+        is_call = bool(calls or message.get("function_call"))
+        kind = role if role in forms.SYSTEM else CALL if is_call else USER if role == "user" else REPLY
+        earlier = self._recent
+        exchange = Exchange([stored], text_of(message), speaker_of(message), self._cost_of(message), self.count, kind)
+        if earlier and earlier[-1].kind == CALL and (results or role == "function"):
+            *earlier, call = earlier
+            text, cost = f"{call.text}\n{exchange.text}", call.cost + exchange.cost
+            exchange = call._replace(messages=[*call.messages, stored], text=text, cost=cost)
+        exchange = self._fitted(exchange, len(calls) or max(len(self._awaited) - len(results), 0))
+        self._awaited = self._awaited_after(message, exchange)
+        if exchange.kind in forms.SYSTEM:
+            self._system = [*self._system, exchange]
         else:
-            self._recent.append(exchange)
+            self._recent, self.count = [*earlier, exchange], exchange.position + 1
+
+    def _cost_of(self, message: Message) -> int:
+        return self._count(text_of(message))
+
+    def _count(self, text: str) -> int:
+        return int(costs_of([text], self._cost)[0])
+
+    def _fitted(self, exchange: Exchange, results_to_come: int) -> Exchange:
+        """The exchange as it is to be held. A call is shown only with its results, so it must leave them some room."""
+        if exchange.cost + bool(results_to_come) > self._room:
+            raise too_large(exchange, self._room, "the system's messages")
+        return exchange
+
+    def _awaited_after(self, message: Message, exchange: Exchange) -> list[str]:
+        if results := forms.results_in(message):
+            for answered in results:
+                if answered not in self._awaited:
+                    raise ArgumentError(
+                        f"No tool call {answered!r} waits for a result. Add the message that makes it first."
+                    )
+            return [call for call in self._awaited if call not in results]
+        self.check_no_call_waits()
+        if message["role"] == "function" and not (
+            len(exchange.messages) == 2 and forms.as_dict(exchange.messages[0]).get("function_call")
+        ):
+            raise ArgumentError("No function_call waits for a result. Add the message that makes it first.")
+        calls = forms.calls_in(message)
+        if calls and (message["role"] != "assistant" or not all(calls)):
+            raise ArgumentError('Only the assistant calls tools, and each call needs an "id".')
+        return calls
 
     def check_no_call_waits(self) -> None:
         if self._awaited:
@@ -110,94 +146,64 @@ class Chat:
                 f"The tool call {self._awaited[0]!r} has no result yet. Add one first, if only to say that it failed."
             )
 
-    def read(self, items: Sequence[str]) -> None:
-        """Plain text. It is newer than the recent messages, which from then on compete with it."""
-        self.check_no_call_waits()
-        costs = costs_of(items, self._cost)
-        self._settle(0)
-        self._hand_over(items, costs, self._free)
+    def _request(self) -> list[Exchange]:
+        """The user's latest message, if it is among the recent ones."""
+        return [each for each in self._recent if each.kind == USER][-1:]
 
-    def new_page(self) -> None:
-        self._page_starts.add(self.count)
+    def _is_working(self) -> bool:
+        """Whether the assistant has yet to reply."""
+        return bool(self._recent) and self._recent[-1].kind != REPLY
 
-    def messages(self, choose: Callable[[dict[int, str]], list[int]] = list) -> list[Message]:
-        """`choose` picks among the keeper's items. Plain text comes as the user's."""
-        items, first = self._keeper.kept(), self._keeper.reading.count
-        held = [(at, [stored]) for at, stored in self._pinned]
-        for at in choose(items):
-            held.append((at, self._older.get(at) or [json.dumps({"role": "user", "content": as_prose(items[at])})]))
-        whole = list(self._recent)[: -1 if self._awaited else None]
-        held += enumerate((each.messages for each in whole), first)
-        return [json.loads(stored) for _, group in sorted(held, key=lambda each: each[0]) for stored in group]
-
-    def _awaited_after(self, message: Message) -> list[str]:
-        if message["role"] == "tool":
-            if (answered := message.get("tool_call_id")) not in self._awaited:
-                raise ArgumentError(
-                    f"No tool call {answered!r} waits for a result. Add the message that makes it first."
-                )
-            return [call for call in self._awaited if call != answered]
-        self.check_no_call_waits()
-        calls = [call.get("id") for call in message.get("tool_calls") or ()]
-        if calls and (message["role"] != "assistant" or not all(calls)):
-            raise ArgumentError('Only the assistant calls tools, and each call needs an "id".')
-        return calls
-
-    def _settle(self, wanted: int) -> None:
-        recent = self._recent
-        count, cost = sum(len(each.messages) for each in recent), sum(each.cost for each in recent)
-        leaving = []
-        while len(recent) > bool(self._awaited) and (count - len(recent[0].messages) >= wanted or cost > self._free):
-            leaving.append(oldest := recent.popleft())
-            count, cost = count - len(oldest.messages), cost - oldest.cost
-        for exchange in leaving:
-            reading = self._keeper.reading
-            reading.page_position = min(reading.page_position, _USUAL_SESSION)
-            self._hand_over([exchange.item], np.array([exchange.cost]), self._free - cost, exchange.messages)
-        if not leaving:
-            self._hand_over([], np.zeros(0, np.int64), self._free - cost)
-
-    def _hand_over(self, items: Sequence[str], costs: np.ndarray, room: int, messages: Sequence[str] = ()) -> None:
-        reading = self._keeper.reading
-        if reading.count in self._page_starts:
-            self._page_starts.remove(reading.count)
-            reading.page_position = 0
-        first, place = reading.count, reading.page_position
-        try:
-            gone = self._keeper.read(items, costs, room)
-        except BaseException:
-            reading.count, reading.page_position = first, place
-            raise
-        if messages:
-            self._older[first] = list(messages)
-        for position in gone:
-            self._older.pop(position, None)
+    def _shown(self) -> list[Exchange]:
+        return self._recent[: -1 if self._awaited else None]
 
     def export(self) -> dict[str, Any]:
-        return {
-            "free": self._free,
-            "pinned": self._pinned,
-            "recent": list(self._recent),
-            "older": list(self._older.items()),
-            "awaited": self._awaited,
-            "page_starts": sorted(self._page_starts),
-        }
+        return {"count": self.count, "system": self._system, "recent": self._recent, "awaited": self._awaited}
 
     def restore(self, state: dict[str, Any]) -> None:
-        self._free, self._awaited, self._older = state["free"], state["awaited"], dict(state["older"])
-        self._pinned, self._page_starts = list(map(tuple, state["pinned"])), set(state["page_starts"])
-        self._recent = deque(Exchange(*each) for each in state["recent"])
+        self.count, self._awaited = state["count"], state["awaited"]
+        self._system, self._recent = ([Exchange(*each) for each in state[part]] for part in ("system", "recent"))
 
 
-def _as_json(message: Any) -> str:
-    """From a dict, or from the object that the `openai` client returns."""
-    if hasattr(message, "model_dump"):
-        message = message.model_dump(mode="json", exclude_none=True)
-    try:
-        if isinstance(message, dict):
-            return json.dumps(message, default=lambda part: part.model_dump(mode="json", exclude_none=True))
-    except (AttributeError, TypeError, ValueError, RecursionError):
-        pass
-    raise ArgumentError(
-        f'A message is a dict that JSON can hold, as {{"role": "user", "content": "Hi"}}, not {reprlib.repr(message)}.'
+def total(exchanges: Iterable[Exchange]) -> int:
+    return sum(each.cost for each in exchanges)
+
+
+def into_rounds(exchanges: Sequence[Exchange]) -> list[list[Exchange]]:
+    rounds: list[list[Exchange]] = []
+    for exchange in exchanges:
+        if exchange.kind == USER or not rounds:
+            rounds.append([])
+        rounds[-1].append(exchange)
+    return rounds
+
+
+def thinned(round: Sequence[Exchange], room: int) -> list[Exchange]:
+    """A round without as many of its oldest steps as it takes to fit. Its request and its last exchange stay."""
+    request = list(round[:1]) if round[0].kind == USER else []
+    steps, cost = list(round[len(request) :]), total(round)
+    while len(steps) > 1 and cost > room:
+        cost -= steps.pop(0).cost
+    return request + steps
+
+
+def too_large(exchange: Exchange, room: int, beside: str) -> TooLargeError:
+    together = " with its tool call" if len(exchange.messages) > 1 else ""
+    return TooLargeError(
+        f"The message costs {exchange.cost:,}{together}, and the budget has "
+        f"{max(room, 0):,} beside {beside}. Shorten it, or raise the budget."
     )
+
+
+def bearing_on(query: str, texts: Sequence[str]) -> list[int]:
+    """The places of the texts that have a word of the query, the best first, and of equals the newer.
+
+    BM25 passes over some words, such as "will" and "D". If it finds nothing, any word counts.
+    """
+    from emr_gym.solvers.bm25 import BM25
+
+    query, texts = searchable(query), list(map(searchable, texts))
+    scores = BM25().rank(query, texts)
+    shared = np.array([len(set(query.split()).intersection(text.split())) for text in texts])
+    found = np.flatnonzero(scores > 0 if scores.any() else shared > 0).tolist()
+    return sorted(found, key=lambda at: (round(float(scores[at]), 4), shared[at], at), reverse=True)

@@ -39,6 +39,17 @@ class Keeper:
     def kept(self) -> dict[int, str]:
         return self._memory.texts
 
+    @property
+    def used(self) -> int:
+        """What the kept items cost together."""
+        return int(self._memory.rows["costs"].sum()) if self._player.heap is None else self._player.heap.used
+
+    def weakest_first(self) -> list[int]:
+        """The kept items' positions, by a scorer's scores or else by age."""
+        return (
+            list(self.kept()) if self._player.heap is None else [at for _, at, _ in sorted(self._player.heap.entries)]
+        )
+
     def read(self, items: Sequence[str], costs: np.ndarray | None = None, room: int | None = None) -> list[int]:
         """`room` is what the kept items may cost from now on. Returns the positions that went."""
         self._memory.budget = room

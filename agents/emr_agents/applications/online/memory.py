@@ -10,8 +10,9 @@ from typing import Any, BinaryIO, NamedTuple, Self
 
 import numpy as np
 
-from emr_agents.applications.online.chat import Chat
+from emr_agents.applications.online.chat import Lock
 from emr_agents.applications.online.keeper import Keeper
+from emr_agents.applications.online.whole import WholeChat
 from emr_gym import Encoder, Solver, load_encoder, load_solver
 from emr_gym.envs.settings import Settings, slots_for
 from emr_gym.errors import ArgumentError, EmrGymError, check_count
@@ -25,7 +26,7 @@ from emr_gym.text.sentences import Turn, into_parts, parts_of, settled_sentences
 from emr_gym.text.words import MAX_ITEM_WORDS, into_items, join_words, searchable, split_words
 
 VERSION = 1
-_KINDS = {"memory": VERSION, "budget memory": 2}
+_KINDS = {"memory": VERSION, "budget memory": 3}
 _SLOTS, _PIECE_WORDS, _SOLVER = UsualInt(20), UsualInt(20), UsualStr("distilbert")  # A budget has other defaults.
 _PIECE_CHARACTERS = 2**16
 
@@ -46,6 +47,7 @@ class OnlineMemory:
     """A memory under a policy, fed piece by piece. Its size stays the same however much it reads.
 
     Given the same items, it keeps what the environment keeps. The solver is loaded at the first question.
+    Threads may share one.
 
     Args:
         memory_size: The most items. Under a budget the default is one for every 8 of it.
@@ -100,13 +102,16 @@ class OnlineMemory:
         self._chat, self._kind = None, "memory"
         if self.budget:
             self._arguments |= {"budget": self.budget, "keep_recent": int(keep_recent)}
-            self._chat, self._kind = Chat(self._keeper, self.budget, load_cost(cost), keep_recent), "budget memory"
+            self._chat = WholeChat(self._keeper, self.budget, load_cost(cost), keep_recent)
+            self._kind = "budget memory"
         self._unread = ""  # What does not make an item yet.
+        self._lock = Lock()
 
     @property
     def items(self) -> list[Item]:
         """What it holds, oldest first."""
-        return [Item(*each) for each in (self._chat or self._keeper).kept().items()]
+        with self._lock:
+            return [Item(*each) for each in (self._chat or self._keeper).kept().items()]
 
     @property
     def items_read(self) -> int:
@@ -118,16 +123,19 @@ class OnlineMemory:
             if not isinstance(piece, str):
                 raise ArgumentError(f"feed takes text, not {type(piece).__name__}. Write a turn as 'Ada: Hello.'")
             for start in range(0, len(piece), _PIECE_CHARACTERS):
-                self._take(self._unread + piece[start : start + _PIECE_CHARACTERS])
+                with self._lock:
+                    self._take(self._unread + piece[start : start + _PIECE_CHARACTERS])
 
     def add(self, message: Any) -> None:
-        """Takes an OpenAI-style message, or a list of them. One that cannot fit raises `TooLargeError`."""
-        self._flushed_chat().add(message if isinstance(message, list | tuple) else [message])
+        """Takes a message, or a list of them. One that cannot fit raises `TooLargeError`."""
+        with self._lock:
+            self._flushed_chat().add(message if isinstance(message, list | tuple) else [message])
 
     def add_turn(self, text: str, speaker: str = "", time: str = "") -> None:
         """Reads one turn or line, whole unless it has more than `item_words`."""
         parts = into_parts(text, self._item_words)
-        self._flushed_chat().read([Turn(part, speaker, time) if speaker or time else part for part in parts])
+        with self._lock:
+            self._flushed_chat().read([Turn(part, speaker, time) if speaker or time else part for part in parts])
 
     def messages(self, query: str | None = None, limit: int = 8) -> list[Message]:
         """What it holds, in order and as written. A tool call is left out until it has all its results.
@@ -135,20 +143,23 @@ class OnlineMemory:
         With a `query`, the older messages are only the `limit` that bear on it most.
         """
         check_count("limit", limit)
-        return self._flushed_chat().messages(list if query is None else partial(_bearing_on, query, limit))
+        with self._lock:
+            return self._flushed_chat().messages(query, limit)
 
     def flush(self) -> None:
         """Ends the item that is being filled, as at the end of a turn or of the stream."""
-        if self._unread:
-            self._take(self._unread, final=True)
+        with self._lock:
+            if self._unread:
+                self._take(self._unread, final=True)
 
     def new_page(self) -> None:
         """Ends the item, and begins another document or session."""
-        self.flush()
-        if self._chat:
-            self._chat.new_page()
-        else:
-            self._keeper.reading.page_position = 0
+        with self._lock:
+            self.flush()
+            if self._chat:
+                self._chat.new_page()
+            else:
+                self._keeper.reading.page_position = 0
 
     def answer(self, question: str) -> Recall:
         """Flushes, and answers from what is then held."""
@@ -172,14 +183,16 @@ class OnlineMemory:
 
     def save(self, path: str | Path | BinaryIO) -> None:
         """To a path, atomically, or to a file that is open for bytes."""
-        arrays, header = self._keeper.export()
-        header |= {"arguments": self._arguments, "unread": self._unread, "chat": self._chat and self._chat.export()}
-        save_arrays(_located(path), self._kind, _KINDS[self._kind], arrays, header)
+        with self._lock:
+            arrays, header = self._keeper.export()
+            header |= {"arguments": self._arguments, "unread": self._unread}
+            header["chat"] = self._chat and self._chat.export()
+            save_arrays(located(path), self._kind, _KINDS[self._kind], arrays, header)
 
     @classmethod
     def load(cls, path: str | Path | BinaryIO, **arguments: Any) -> Self:
         """Goes on exactly where `save` left off. Pass again any policy, solver, encoder or cost that was an object."""
-        arrays, header = load_arrays(_located(path), _KINDS)
+        arrays, header = load_arrays(located(path), _KINDS)
         chosen = header["arguments"] | arguments
         for name in header["arguments"]:
             if chosen[name] is None:
@@ -205,7 +218,7 @@ class OnlineMemory:
         if self._chat:
             self._chat.restore(header["chat"])
 
-    def _flushed_chat(self) -> Chat:
+    def _flushed_chat(self) -> WholeChat:
         if self._chat is None:
             raise ArgumentError(
                 "Slots would cut a message into pieces. For a chat, give a budget, such as budget=2000."
@@ -229,12 +242,5 @@ class OnlineMemory:
         self._unread = unread
 
 
-def _bearing_on(query: str, limit: int, items: dict[int, str]) -> list[int]:
-    from emr_gym.solvers.bm25 import BM25
-
-    positions, scores = list(items), BM25().rank(query, list(items.values()))
-    return [positions[slot] for slot in np.argsort(-scores, kind="stable")[:limit] if scores[slot] > 0]
-
-
-def _located(path: str | Path | BinaryIO) -> Path | BinaryIO:
+def located(path: str | Path | BinaryIO) -> Path | BinaryIO:
     return Path(path).expanduser() if isinstance(path, str | os.PathLike) else path
