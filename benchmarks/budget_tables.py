@@ -50,18 +50,31 @@ def budgets(name: str, metric: str, leader: int = -1) -> str:
 
 
 def chat() -> str:
-    rows = load("chat")["rows"]
-    newest = next(iter(rows.values()))["evidence"]["mean"]
+    report = load("chat")
     body = [
         [
+            f"{int(budget):,}",
             name,
-            with_interval(row["evidence"]),
+            with_interval(row["facts"]),
             with_interval(row["lead"], "+"),
-            f"{row['evidence']['mean'] / newest:.2f}",
+            *(with_interval(row[what]) for what in ("corrected", "stale")),
+            f"{row['cached']['mean']:.0f}",
+            f"{row['add_ms']['mean']:.2f}",
         ]
+        for budget, rows in report["rows"].items()
         for name, row in rows.items()
     ]
-    return markdown(["Memory", "Evidence", "Over the newest", "Ratio"], body)
+    sizes = "{chats} chats with {turns:,} messages, {facts:,} facts and {corrections} corrections".format(**report)
+    header = ["Budget", "Memory", "Facts", "Over `user-only`", "Correction held", "Only the old", "Cache hits"]
+    return f"Split `{report['split']}`: {sizes}. On {report['hardware']}.\n\n" + markdown([*header, "`add`, ms"], body)
+
+
+def chat_locomo() -> str:
+    body = [
+        [name, *(with_interval(row[what]) for what in ("evidence", "f1")), with_interval(row["lead"], "+")]
+        for name, row in load("chat-locomo")["rows"].items()
+    ]
+    return markdown(["Policy and items", "Evidence", "F1", "`pretrained`'s lead in F1"], body)
 
 
 def precision() -> str:
@@ -95,7 +108,7 @@ def board(set: str) -> str:
     return caption(ours) + markdown(header, body)
 
 
-TABLES = {each.__name__: each for each in (headline, margins, chat, precision)}
+TABLES = {each.__name__: each for each in (headline, margins, chat, chat_locomo, precision)}
 TABLES["trivia_400"] = partial(scores, "budget-triviaqa-400")
 TABLES["rewarded"] = partial(budgets, "budget-reward", "evidence", 0)
 for _set in SETS:

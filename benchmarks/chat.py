@@ -1,52 +1,84 @@
-"""LoCoMo, replayed as messages through `OnlineMemory`: for how many questions is the evidence still held?"""
+"""Memora's held-out personas, replayed as messages: which facts does the last prompt still hold?"""
 
 import argparse
-from dataclasses import replace
+import time
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from common import RESULTS, finish, percent
 
-from emr_agents import OnlineMemory
-from emr_gym import Stream, load_task
-from emr_gym.data.proofs import with_proofs
+from emr_agents import ChatMemory, OnlineMemory
+from emr_gym.tasks.chats.labelled import LabelledChat
+from emr_gym.tasks.chats.sources import memora
+from emr_gym.tasks.locations import Request
 
-# Each has its policy, and whether it is told where a session begins.
-ROWS = {"The newest messages": ("fifo", False), "`pretrained`": ("pretrained", False)}
-ROWS["`pretrained`, with `new_page()` at each session"] = "pretrained", True
+LAST_TURNS = 60  # In which the cache is watched. By then the memory is full.
+RIVAL = "`user-only`"
+ROWS: dict[str, Callable[..., Any]] = {
+    "The newest messages": partial(OnlineMemory, "fifo"),
+    "`OnlineMemory`": partial(OnlineMemory, "pretrained"),
+    RIVAL: partial(OnlineMemory, "user-only"),
+    "`ChatMemory`": ChatMemory,
+}
 
 
-def marks(stream: Stream, policy: str, sessions: bool, budget: int) -> list[bool]:
-    memory = OnlineMemory(policy, budget=budget, keep_recent=4)
-    for position, turn in enumerate(stream.items):
-        if sessions and position in stream.page_starts:
-            memory.new_page()
-        role = "user" if turn.speaker == stream.items[0].speaker else "assistant"
-        memory.add({"role": role, "content": turn, "position": position})
-    held = {message["position"] for message in memory.messages()}
-    return [any(proof <= held for proof in question.proofs) for question in stream.questions]
+def replay(chat: LabelledChat, memory: Any) -> dict[str, list[float]]:
+    """A server's cache hits if a prompt begins with the one before."""
+    prompts, seconds = [], []
+    for number, (role, text) in enumerate(chat.turns):
+        start = time.process_time()
+        memory.add({"role": role, "content": text})
+        seconds.append(time.process_time() - start)
+        if role == "user" and number >= len(chat.turns) - LAST_TURNS:
+            prompts.append(memory.messages())
+    last = " ".join(" ".join(message["content"] for message in memory.messages()).split())
+    held = {at: " ".join(chat.sentences[at].split()) in last for at in chat.facts}
+    return {
+        "facts": list(held.values()),
+        "stale": [held[old] and not held[new] for old, new in chat.corrections],
+        "corrected": [held[new] for _, new in chat.corrections],
+        "cached": [new[: len(old)] == old for old, new in pairwise(prompts)],
+        "seconds": seconds,
+    }
+
+
+def measure(chats: list[LabelledChat], budget: int) -> dict[str, Any]:
+    played = {name: [replay(chat, make(budget=budget)) for chat in chats] for name, make in ROWS.items()}
+
+    def marks(name: str, what: str) -> tuple[np.ndarray, list[int]]:
+        each = [found[what] for found in played[name]]
+        return np.concatenate(each).astype(float), [owner for owner, part in enumerate(each) for _ in part]
+
+    rows = {}
+    for name in ROWS:
+        rows[name] = {what: percent(*marks(name, what)) for what in ("facts", "stale", "corrected", "cached")}
+        facts, owners = marks(name, "facts")
+        rows[name]["lead"] = percent(facts - marks(RIVAL, "facts")[0], owners)
+        milliseconds = 1000 * marks(name, "seconds")[0]
+        rows[name]["add_ms"] = {"mean": round(milliseconds.mean(), 2), "p99": round(np.percentile(milliseconds, 99), 2)}
+    return rows
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--budget", type=int, default=2000)
+    parser.add_argument("--budget", type=int, nargs="+", default=[300, 2000])
+    parser.add_argument("--split", default="val")
+    parser.add_argument("--every", type=int, default=1, help="take only every so many chats")
     parser.add_argument("--out", type=Path, default=RESULTS / "chat.json")
     options = parser.parse_args()
-    task = load_task("BudgetQA-LoCoMo-v0", split="test", item_words=1000)  # No turn is split.
-    streams = [task.streams[index] for index in range(len(task.streams))]
-    streams = [replace(stream, questions=with_proofs(stream)) for stream in streams]
-    owners = [index for index, stream in enumerate(streams) for _ in stream.questions]
-    found = {
-        name: np.concatenate([marks(stream, *row, options.budget) for stream in streams]).astype(float)
-        for name, row in ROWS.items()
-    }
-    newest = next(iter(found.values()))
-    rows = {
-        name: {"evidence": percent(each, owners), "lead": percent(each - newest, owners)}
-        for name, each in found.items()
-    }
-    table = [[name, str(row["evidence"]["mean"])] for name, row in rows.items()]
-    finish(options.out, {"budget": options.budget, "questions": len(owners), "rows": rows}, table)
+    chats = [load() for load in memora(Request().folder("memora"), options.split)[:: options.every]]
+    rows = {budget: measure(chats, budget) for budget in options.budget}
+    counts = {name: sum(len(getattr(chat, name)) for chat in chats) for name in ("turns", "facts", "corrections")}
+    table = [
+        [str(budget), name, *(f"{what} {cell['mean']}" for what, cell in row.items())]
+        for budget, part in rows.items()
+        for name, row in part.items()
+    ]
+    finish(options.out, {"split": options.split, "chats": len(chats), **counts, "rows": rows}, table)
 
 
 if __name__ == "__main__":
