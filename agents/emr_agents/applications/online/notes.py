@@ -91,7 +91,7 @@ class Notes:
     def forget(self, text: str, has_it: Callable[[Note], bool]) -> int:
         count, self.held = len(self.held), [each for each in self.held if not has_it(each.note)]
         if hasattr(self._reading.sketch, "forget"):
-            self._reading.sketch.forget(text)  # type: ignore[union-attr]
+            self._reading.sketch.forget(text)
         return count - len(self.held)
 
     def export(self) -> tuple[Arrays, dict[str, Any]]:
