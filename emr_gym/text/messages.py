@@ -63,14 +63,12 @@ def _pieces(message: Mapping[str, Any], thoughts: bool) -> list[str | None]:
             f"Cannot read the message {reprlib.repr(message)}. Its content must be text or a list of parts, "
             'and each of its tool_calls must have a "function".'
         ) from None
-    _check_nothing_is_missed(message, bool(pieces))
     return pieces
 
 
-def _check_nothing_is_missed(message: Mapping[str, Any], has_text: bool) -> None:
-    if "parts" in message:
-        _refuse('a message with "parts", which is Gemini\'s form')
-    if has_text or message.get("content") is not None or any(map(message.get, _THOUGHTS)):
+def check_nothing_is_missed(message: Mapping[str, Any]) -> None:
+    """Refuses a message that seems empty only because its text is in a field that we do not know."""
+    if message.get("content") is not None or _pieces(message, True):
         return
     others = [name for name, value in message.items() if name not in _KNOWN and isinstance(value, str | list | dict)]
     if others := [name for name in others if message[name]]:

@@ -11,8 +11,7 @@ import numpy as np
 from emr_agents.applications.online import forms
 from emr_gym.errors import ArgumentError, TooLargeError
 from emr_gym.features.costs import costs_of
-from emr_gym.text.messages import Message, speaker_of, text_of
-from emr_gym.text.words import searchable
+from emr_gym.text.messages import Message, check_nothing_is_missed, speaker_of, text_of
 
 USER, REPLY, CALL = "user", "reply", "call"
 
@@ -93,7 +92,7 @@ class Chat(ABC):
         vars(self).update(vars(before))
 
     def _append(self, stored: str) -> None:
-        message = forms.as_dict(stored)
+        check_nothing_is_missed(message := forms.as_dict(stored))
         role, calls, results = message["role"], forms.calls_in(message), forms.results_in(message)
         is_call = bool(calls or message.get("function_call"))
         kind = role if role in forms.SYSTEM else CALL if is_call else USER if role == "user" else REPLY
@@ -196,14 +195,8 @@ def too_large(exchange: Exchange, room: int, beside: str) -> TooLargeError:
 
 
 def bearing_on(query: str, texts: Sequence[str]) -> list[int]:
-    """The places of the texts that have a word of the query, the best first, and of equals the newer.
+    """The places of the texts that have a word of the query, the best first, and of equals the newer."""
+    from emr_gym.solvers.bm25 import WideBM25
 
-    BM25 passes over some words, such as "will" and "D". If it finds nothing, any word counts.
-    """
-    from emr_gym.solvers.bm25 import BM25
-
-    query, texts = searchable(query), list(map(searchable, texts))
-    scores = BM25().rank(query, texts)
-    shared = np.array([len(set(query.split()).intersection(text.split())) for text in texts])
-    found = np.flatnonzero(scores > 0 if scores.any() else shared > 0).tolist()
-    return sorted(found, key=lambda at: (round(float(scores[at]), 4), shared[at], at), reverse=True)
+    scores = WideBM25().rank(query, texts).round(4)
+    return sorted(np.flatnonzero(scores > 0).tolist(), key=lambda at: (scores[at], at), reverse=True)
