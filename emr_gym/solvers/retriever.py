@@ -11,6 +11,7 @@ from emr_gym.solvers import Answer, DetailedAnswer, Ranker, Solver, solve
 from emr_gym.solvers.bm25 import BM25, WideBM25
 from emr_gym.solvers.speakers import BySpeaker
 from emr_gym.text.sentences import as_prose
+from emr_gym.text.talk import by_turn, joined
 
 PASSAGES = 5
 RANKERS = {"bm25": BM25, "bm25-wide": WideBM25, "speaker": BySpeaker}
@@ -42,17 +43,20 @@ class Retriever:
         return scores
 
     def retrieve(self, question: str, memory: Sequence[str]) -> list[int]:
-        """The slots that the reader gets. Of equals, the oldest."""
-        scores = self.scores(question, memory)
+        """The slots that the reader gets. Of equals, the oldest. The sentences of a turn count as one passage."""
+        turns, scores = by_turn(memory), self.scores(question, joined(memory))
         best = np.argsort(-scores, kind="stable")[: self.passages]
-        return sorted(best[scores[best] > -np.inf].tolist())
+        return sorted(slot for at in best[scores[best] > -np.inf].tolist() for slot in turns[at])
 
     def answer(self, questions: Sequence[str], memories: Sequence[Sequence[str]]) -> list[Answer]:
         found = list(map(self.retrieve, questions, memories))
-        passages = [[as_prose(memory[slot]) for slot in slots] for memory, slots in zip(memories, found, strict=True)]
+        read = [[memory[slot] for slot in slots] for memory, slots in zip(memories, found, strict=True)]
+        answers = solve(self.reader, questions, [list(map(as_prose, joined(items))) for items in read])
         return [
-            DetailedAnswer.of(answer, slot=None if answer.slot is None else slots[answer.slot], read=slots)
-            for answer, slots in zip(solve(self.reader, questions, passages), found, strict=True)
+            DetailedAnswer.of(
+                answer, slot=None if answer.slot is None else slots[by_turn(items)[answer.slot][0]], read=slots
+            )
+            for answer, slots, items in zip(answers, found, read, strict=True)
         ]
 
 
