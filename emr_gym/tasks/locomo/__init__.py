@@ -14,7 +14,7 @@ from emr_gym.tasks.locations import Request, lacks, sample_caveat
 from emr_gym.tasks.locomo.official import Listed, Reasoned, official_f1
 from emr_gym.tasks.turns import Turns, with_items
 from emr_gym.text.metrics import SPAN_METRICS
-from emr_gym.text.words import as_text
+from emr_gym.text.words import as_text, as_words
 
 ITEM_WORDS = 40
 FILE = "locomo10.json"
@@ -81,14 +81,16 @@ def _stream(record: dict[str, Any], turns: Turns) -> Stream:
         for turn in conversation[f"session_{session}"]:
             numbers |= dict.fromkeys(_turn_ids(turn["dia_id"]), len(turns))
             photo = f" (shares {turn['blip_caption']})" if turn.get("blip_caption") and not turns.whole else ""
-            turns.add(turn["text"] + photo, turn["speaker"], date, session)
+            turns.add(as_words(turn["text"]) + photo, turn["speaker"], date, session)
     questions = []
     for number, asked in enumerate(record["qa"]):
         if asked["category"] != UNANSWERABLE:
             proof = turns.proof(numbers[id] for id in _turn_ids(" ".join(asked["evidence"])) if id in numbers)
             id, category = f"{record['sample_id']}/{number}", CATEGORIES[asked["category"]]
             answer = _ANSWERS.get(asked["category"], str)(as_text(asked["answer"]))
-            questions.append(Question(id, asked["question"], [answer], [proof] if proof else None, category=category))
+            questions.append(
+                Question(id, as_words(asked["question"]), [answer], [proof] if proof else None, category=category)
+            )
     return Stream(record["sample_id"], turns.items, questions, turns.session_starts)
 
 
