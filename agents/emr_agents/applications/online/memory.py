@@ -178,7 +178,12 @@ class OnlineMemory:
         given: Any = self._settings
         retrieves = given.budget is not None
         return load_solver(
-            given.solver, given.device, given.precision, arguments=given.solver_args, retrieves=retrieves
+            given.solver,
+            given.device,
+            given.precision,
+            arguments=given.solver_args,
+            retrieves=retrieves,
+            retrieval={"ranker": "bm25-wide"},
         )
 
     def save(self, path: str | Path | BinaryIO) -> None:
