@@ -11,6 +11,7 @@ from emr_agents.applications.preparing import prepare
 from emr_agents.applications.replay import watch
 from emr_agents.applications.reporting import report
 from emr_agents.applications.serving import serve
+from emr_agents.applications.suites import suite
 from emr_agents.evaluation import benchmark, format_report
 from emr_agents.policies.catalog import make_policy
 from emr_agents.policies.rater import Rater
@@ -45,6 +46,7 @@ __all__ = [
     "prepare",
     "report",
     "serve",
+    "suite",
     "sweep",
     "train",
     "train_solver",
