@@ -81,7 +81,9 @@ def test_the_gpu_benchmark_runs_with_the_cpu_as_its_device(tmp_path):
     assert [row["unit"] for row in rows] == ["answers/s"] * 2 + ["decisions/s"] * 2
 
 
-def test_a_chat_keeps_more_evidence_than_its_newest_messages(tmp_path, real_data, monkeypatch):
-    monkeypatch.setenv("EMR_GYM_DATA", str(real_data("locomo").parent))
-    newest, learned, _ = (row["evidence"]["mean"] for row in result_of("chat.py", tmp_path).values())
-    assert learned >= 1.7 * newest > 0
+def test_a_chat_keeps_more_facts_than_the_users_newest_messages(tmp_path, real_data, monkeypatch):
+    monkeypatch.setenv("EMR_GYM_DATA", str(real_data("memora").parent))
+    rows = result_of("chat.py", tmp_path, "--budget", 2000, "--every", 14)["2000"]
+    ours = rows["`ChatMemory`"]
+    assert ours["facts"]["mean"] > 1.5 * rows["`user-only`"]["facts"]["mean"] > 0
+    assert 3 * ours["stale"]["mean"] < rows["`OnlineMemory`"]["stale"]["mean"]

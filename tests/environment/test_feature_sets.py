@@ -21,6 +21,7 @@ def test_no_released_set_has_changed_its_columns():
         "surface-v1": "6ad155c6",
         "prose-v1": "39bee1fa",
         "dialogue-v1": "3402fc85",
+        "chat-v1": "097ce110",
     }
 
 
