@@ -13,7 +13,7 @@ from stable_baselines3 import PPO
 from test_released import breaks, check_command, check_episode, signature_breaks
 
 import emr_agents
-from emr_agents.sb3 import StreamingQAVecEnv
+from emr_agents.sb3 import EMRPolicy, StreamingQAVecEnv
 
 RELEASE = Path(__file__).parent / "0.2.0"
 INTERFACE, MEMBERS, COMMANDS, SERVER, EPISODES, FILES = (
@@ -99,6 +99,13 @@ class TestStoredFiles:
     def test_an_sb3_model_loads_and_trains_on(self):
         model = PPO.load("sb3.zip", StreamingQAVecEnv(new.TALES, 8, **new.SMALL))
         assert model.learn(64, reset_num_timesteps=False).num_timesteps == 192
+
+    def test_an_sb3_models_weights_act_the_same_in_a_new_model(self):
+        shape = {"network": "transformer", "width": 4, "layers": 1}
+        model = PPO(EMRPolicy, StreamingQAVecEnv(new.TALES, 8, **new.SMALL), n_steps=8, policy_kwargs=shape)
+        model.set_parameters("sb3.zip")
+        model.save("new.zip")
+        np.testing.assert_allclose(new.actions("new.zip"), FILES["actions"]["sb3.zip"], atol=1e-5)
 
     def test_a_solver_answers_the_same(self):
         assert probes.answers("solver.safetensors") == FILES["answers"]

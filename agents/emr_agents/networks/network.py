@@ -1,7 +1,7 @@
 """The whole agent: data encoder, memory encoder and value network."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -10,7 +10,16 @@ import torch
 from torch import Tensor, nn
 
 from emr_agents.networks.data import DataEncoder
-from emr_agents.networks.memory import HEADS, NEVER, BiGRU, Independent, Pointwise, Relational, Transformer
+from emr_agents.networks.memory import (
+    HEADS,
+    NEVER,
+    AttentionBlock,
+    BiGRU,
+    Independent,
+    Pointwise,
+    Relational,
+    Transformer,
+)
 from emr_agents.networks.salience import Salience
 from emr_agents.networks.value import Critic
 from emr_gym.envs.spaces import feature_set_in
@@ -141,6 +150,13 @@ class EMRNetwork(nn.Module):
 
     def _mask(self, observation: Tensors) -> Tensor | None:
         return observation["filled"] > 0 if self._budgeted and self.architecture.skips_unused else None
+
+    def adopt(self, heads: int, skips_unused: bool) -> None:
+        """For weights from elsewhere, whose shapes do not show these two."""
+        self.architecture = replace(self.architecture, heads=heads, skips_unused=skips_unused)
+        for block in self.modules():
+            if isinstance(block, AttentionBlock):
+                block.heads = heads
 
     def ignore_encodings(self) -> None:
         """Leaves the salience network's weights for the encodings as they are, which at first is 0."""

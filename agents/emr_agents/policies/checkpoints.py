@@ -1,6 +1,6 @@
 """A network's weights with all that is needed to use them or to train on. One safetensors file, no pickle."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -65,7 +65,7 @@ class Checkpoint:
         missing, unexpected = network.load_state_dict(weights, strict=False)
         if odd := [name for name in missing + unexpected if not name.startswith("critic.gru")]:
             raise DataError(f"The checkpoint's weights do not fit its network, at {odd[0]}. Use another copy.")
-        network.architecture = replace(network.architecture, skips_unused=self.architecture.skips_unused)
+        network.adopt(self.architecture.heads, self.architecture.skips_unused)
         if optimizer is None:
             return
         parameters = dict(network.named_parameters())

@@ -6,6 +6,7 @@
 import warnings
 from typing import Any
 
+import torch
 from sb3_contrib.common.maskable.policies import MaskableMultiInputActorCriticPolicy
 from sb3_contrib.common.recurrent.policies import RecurrentMultiInputActorCriticPolicy
 from sb3_contrib.common.recurrent.type_aliases import RNNStates
@@ -115,8 +116,16 @@ class _PerSlot(nn.Module):
         shape = {"network": plugins.name_of(network), "width": width, "layers": layers, "arguments": arguments or {}}
         architecture = Architecture.of(self.observation_space, recurrent=self._recurrent, heads=heads, **shape)
         self.mlp_extractor = _Latents(EMRNetwork(architecture))
+        self.register_buffer("layout", torch.tensor([heads, architecture.skips_unused]))
         self.action_net = self.value_net = nn.Identity()
         self.optimizer = self.optimizer_class(self.parameters(), lr=lr_schedule(1), **self.optimizer_kwargs)
+
+    def load_state_dict(self, state_dict: Any, *args: Any, **kwargs: Any) -> Any:
+        """Weights keep their meaning in any model that they fit. Those from before 0.3.0 have no `layout`."""
+        state = {"layout": torch.tensor([Architecture.heads, False]), **state_dict}
+        heads, skips_unused = state["layout"].tolist()
+        self.network.adopt(heads, bool(skips_unused))
+        return super().load_state_dict(state, *args, **kwargs)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         return super()._get_constructor_parameters() | self._choices  # type: ignore[misc]
