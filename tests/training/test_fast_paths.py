@@ -179,3 +179,7 @@ def test_hindsight_in_arrays_is_hindsight_item_by_item(stream, budget, seed):
         return seen
 
     np.testing.assert_allclose(worths(0), worths(99))
+
+
+def test_a_tiny_rollout_always_has_a_decision_to_learn_from():
+    assert emr_agents.A3C("transformer", SGD, SMALL, workers=1, envs=1, rollout=1).learn(30).num_timesteps == 30

@@ -203,5 +203,6 @@ class Actor:
         """Marks about this share of the decisions, those with more credit more often. Their weights undo that bias."""
         sizes = credit.abs() + 0.1
         chances = (share * sizes / sizes.mean()).clamp(max=1.0)
+        chances.view(-1)[sizes.argmax()] = 1.0  # So that a small batch is never left empty.
         chosen = torch.empty_like(chances).uniform_(generator=self._generator) < chances
         return chosen, 1 / (chances[chosen] * credit.numel())
