@@ -7,7 +7,7 @@ from stable_baselines3 import PPO
 from emr_agents import benchmark, format_report
 from emr_agents.sb3 import EMRPolicy, ItemBuffer, StreamingQAVecEnv
 
-steps = int(sys.argv[1]) if len(sys.argv) > 1 else 600_000
+steps = int(sys.argv[1]) if len(sys.argv) > 1 else 300_000
 # "loss" charges each eviction at once with the evidence that it loses, so nothing needs discounting.
 envs = StreamingQAVecEnv("BudgetQA-SGD-v0", num_envs=64, score="evidence", reward="loss")
 settings = {"n_steps": 16, "batch_size": 256, "n_epochs": 1, "gamma": 0, "ent_coef": 0.01, "seed": 0}
