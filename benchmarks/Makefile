@@ -33,7 +33,8 @@ train = rm -rf $(@D) && emr train $(1) --out $(@D) --algo $(firstword $(subst -$
 	--seed $(lastword $(subst -, ,$*)) $(2) && touch $@
 
 all: $(addprefix $R/,$(addsuffix .json,babi noisy algorithms world triviaqa triviaqa-sizes triviaqa-verified shuffled \
-	plain tuned video squad squad-evidence locomo locomo-evidence positions babi-tasks annealed chat \
+	plain tuned video squad squad-evidence locomo locomo-evidence positions babi-tasks annealed chat chat-locomo \
+	bookings bookings-evidence customers $(addprefix suites/quick/,0-rules pointwise independent bigru transformer) \
 	$(addprefix budget-,triviaqa-400 reward float32 locomo-sizes triviaqa-sizes) \
 	$(foreach set,$(SETS),budget-$(set) budget-$(set)-evidence leaderboard/$(set)/emr-gym) leaderboard/speed))
 	python benchmarks/page.py
@@ -89,8 +90,17 @@ $R/budget-triviaqa-400.json: $(SCORERS)
 	emr benchmark $(budget_triviaqa) $(INT8) --budget 400 --json $@ $(call policies,lifo pretrained)
 $R/budget-float32.json: $(SCORERS)
 	emr benchmark $(budget_triviaqa) --json $@ --policy pretrained
-$R/chat.json: $(SCORERS)
+CHAT := $(SHIPPED)/salience-chat.safetensors
+$(CHAT):
+	python benchmarks/chat_scorer.py
+$R/chat.json: $(SCORERS) $(CHAT)
 	python benchmarks/chat.py
+runs/chat/sentences-%.jsonl: $(CHAT)
+	emr benchmark $(budget_locomo) --env-arg items=sentences $(INT8) --policy $* --per-question $@
+runs/chat/turns-%.jsonl:
+	emr benchmark $(budget_locomo) $(INT8) --policy $* --per-question $@
+$R/chat-locomo.json: $(patsubst %,runs/chat/%.jsonl,turns-novelty $(addprefix sentences-,pretrained novelty rare-words specifics))
+	python benchmarks/chat_locomo.py $^
 # GPT-2 reads a few hundred words a second on one core, so the leaderboard asks samples.
 board_locomo := --limit 600
 board_triviaqa := --max-streams 32
@@ -109,17 +119,36 @@ $R/budget-reward.json: runs/rewarded/a3c-salience-0/done $(SCORERS)
 bookings := BudgetQA-SGD-v0
 SEEDS := --seed 0 --seed 1 --seed 2
 BOOKERS := a3c-transformer a3c-salience a3c-independent a3c-bigru ppo-transformer imitation-transformer
-BOOKING_RULES := fifo lifo uniform novelty specifics settled hindsight all
 runs/bookings/%/done: STEPS = --steps 2.5e5
 runs/bookings/a3c-transformer/done runs/bookings/a3c-salience/done: STEPS =
 runs/bookings/%/done:
 	emr train $(bookings) --algo $(firstword $(subst -, ,$*)) --network $(network) --workers 1 $(STEPS) $(SEEDS) \
 		--out $(@D) && touch $@
 runs/bookings/wide/done:
-	rm -rf $(@D) && emr train $(bookings) --algo a3c --workers 1 --steps 2.5e6 --set width=64 --set learning_rate=3e-3 \
+	rm -rf $(@D) && emr train $(bookings) --algo a3c --workers 1 --steps 1.5e6 --set width=64 --set learning_rate=3e-3 \
 		--out $(@D) && touch $@
 $(SHIPPED)/bookings.safetensors: runs/bookings/wide/done
 	cp $(<D)/best.safetensors $@
+runs/bookings/reader/done: runs/bookings/a3c-transformer/done
+	rm -rf $(@D) && emr train $(bookings) --algo a3c --init $(<D)/seed-0 --score solver $(INT8) --workers 1 --steps 5e4 \
+		$(addprefix --set ,envs=16 rollout=64 learning_rate=3e-4 entropy=0.001) --out $(@D) && touch $@
+
+BOOKING_ROWS := $(call policies,fifo lifo uniform specifics settled $(foreach n,$(BOOKERS),$n=runs/bookings/$n) pretrained all hindsight)
+$R/bookings-evidence.json $R/bookings.json: $(call done,$(BOOKERS:%=runs/bookings/%)) $(SHIPPED)/bookings.safetensors
+$R/bookings-evidence.json:
+	emr benchmark $(bookings) --score evidence --json $@ $(BOOKING_ROWS)
+$R/bookings.json: runs/bookings/reader/done
+	emr benchmark $(bookings) $(INT8) --limit 800 --json $@ $(BOOKING_ROWS) \
+		$(call policies,before=runs/bookings/a3c-transformer/seed-0 after=runs/bookings/reader)
+$R/customers.json: runs/bookings/a3c-transformer/done
+	python benchmarks/customers.py $(<D)/seed-0
+
+# The suites
+
+$R/suites/%/0-rules.json:
+	emr suite $* --policy fifo --policy lifo --policy novelty --json $@
+$R/suites/quick/%.json:
+	emr suite quick --network $* --label $* $(SEEDS) --json $@
 
 # The simulated worlds
 

@@ -1,13 +1,14 @@
 """Writes every table in the README and the docs, and draws the plots, from the files in `results/`.
 
 A table stands between `<!-- table: NAME -->` and `<!-- end -->`, and comes from the function of that name in
-`tables.py` or `budget_tables.py`.
+`tables.py`, `budget_tables.py` or `booking_tables.py`.
 """
 
 import argparse
 import re
 from pathlib import Path
 
+import booking_tables
 import budget_tables
 import plots
 import tables
@@ -18,7 +19,7 @@ _TABLE = re.compile(r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
 def table(name: str) -> str:
-    return (budget_tables.TABLES.get(name) or getattr(tables, name))()
+    return ((budget_tables.TABLES | booking_tables.TABLES).get(name) or getattr(tables, name))()
 
 
 def main() -> None:

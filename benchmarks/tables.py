@@ -141,4 +141,4 @@ def _speeds(name: str) -> str:
     return machine + markdown(header, map(cells, result["rows"]))
 
 
-speed, gpu = partial(_speeds, "speed"), partial(_speeds, "gpu")
+speed, training_speed, gpu = (partial(_speeds, name) for name in ("speed", "training", "gpu"))
