@@ -34,7 +34,7 @@ train = rm -rf $(@D) && emr train $(1) --out $(@D) --algo $(firstword $(subst -$
 
 all: $(addprefix $R/,$(addsuffix .json,babi noisy algorithms world triviaqa triviaqa-sizes triviaqa-verified shuffled \
 	plain tuned video squad squad-evidence locomo locomo-evidence positions babi-tasks annealed chat chat-locomo \
-	bookings bookings-evidence customers $(addprefix suites/quick/,0-rules pointwise independent bigru transformer) \
+	bookings bookings-evidence customers $(addprefix suites/quick/,0-rules pointwise transformer) \
 	$(addprefix budget-,triviaqa-400 reward float32 locomo-sizes triviaqa-sizes) \
 	$(foreach set,$(SETS),budget-$(set) budget-$(set)-evidence leaderboard/$(set)/emr-gym) leaderboard/speed))
 	python benchmarks/page.py
