@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 from commandline import EMR, emr, run
@@ -30,4 +31,5 @@ def test_several_may_fill_the_cache_at_once(cache, capsys):
     processes = [subprocess.Popen([*EMR, *PREPARE, "--score", "evidence"]) for _ in range(3)]
     assert [process.wait() for process in processes] == [0, 0, 0]
     assert "10 streams in the cache, 0 of them new" in emr(capsys, *PREPARE, "--score", "evidence").out
-    assert len([path for path in cache.rglob("*") if path.is_file()]) == 10
+    kinds = Counter(path.relative_to(cache).parts[0] for path in cache.rglob("*") if path.is_file())
+    assert kinds == {"encodings-v1": 10, "outlines-v1": 10}
