@@ -36,6 +36,7 @@ def test_the_expert_scores_100_with_no_slot_to_spare(id):
         ("repeats", "Where is Jo?", ["The yard is where Jo sits.", "Look in the hall for Ada."], "yard"),
         ("updates", "Where is Jo?", ["Jo is in the barn.", "Jo is in the hall."], "hall"),
         ("updates", "Where is Jo?", ["Jo is in the barn.", "Jo left."], ""),
+        ("updates", "Where is Jo?", ["Jo is in the barn.", "Jain is in the hall.", "Kim is in the yard."], "hall"),
         (
             "chains",
             "What holds the key?",

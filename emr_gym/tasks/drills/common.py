@@ -13,7 +13,11 @@ from emr_gym.text.metrics import accuracy
 
 _PEOPLE = "Ada Ben Cleo Dev Eva Finn Gus Hana Ivo Jo Kai Lena Max Nia Otto Pia Quin Ravi Sol Tess Uma Vic Wes Zoe"
 _PLACES = "attic barn cellar garden hall kitchen library office porch shed studio yard"
+_SURNAMES = "Abe Bell Cruz Diaz Eze Fox Gray Hill Ito Jain Kim Lee Moss Ng Ono Park Qin Rao Sato Tan Uri Vega Wu Zhu"
+_NICKNAMES = "Ace Bud Cub Doc Elf Fig Gem Hop Imp Jet Kit Lux Mop Nib Owl Pip Quip Rex Sky Tot Uke Vim Wren Zip"
 PEOPLE, PLACES = _PEOPLE.split(), _PLACES.split()
+ALIASES = {names[0]: names for names in zip(PEOPLE, _SURNAMES.split(), _NICKNAMES.split(), strict=True)}
+_PERSON = {alias: person for person, aliases in ALIASES.items() for alias in aliases}
 MAX_LENGTH = 10_000
 STREAMS = {"train": 10_000, "val": 100, "test": 200}
 Story = tuple[list[str], list[tuple[str, str, list[Sequence[int]]]]]  # Items; each question, its answer and its proofs.
@@ -53,9 +57,9 @@ def _task(name: str, split: str, memory_size: int, tell: Callable[..., Story], *
 
 @lru_cache(maxsize=2**14)
 def who_and_where(text: str) -> tuple[str, str]:
-    """The last person and the last place that a sentence names. Either may be empty."""
+    """The last person, under any alias, and the last place that a sentence names. Either may be empty."""
     words = text.rstrip(".?").split()[::-1]
-    return next(filter(PEOPLE.__contains__, words), ""), next(filter(PLACES.__contains__, words), "")
+    return next(filter(None, map(_PERSON.get, words)), ""), next(filter(PLACES.__contains__, words), "")
 
 
 class LastWord:
