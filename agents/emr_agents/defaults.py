@@ -2,10 +2,6 @@
 
 from typing import Any
 
-from emr_gym import Task
-from emr_gym.features.sets import DIALOGUE
-from emr_gym.tasks import DRILLS
-
 _LONG = "text", "video", "budget", "bookings"
 _PPO = "ppo", "maskable-ppo", "recurrent-ppo"
 
@@ -59,13 +55,3 @@ def defaults(**facts: Any) -> dict[str, Any]:
         if all(values.get(name) in (met if isinstance(met, tuple) else [met]) for name, met in conditions.items()):
             values |= row | facts
     return values
-
-
-def kind_of(task: Task) -> str:
-    if task.name in DRILLS:
-        return "drill"
-    if task.is_video:
-        return "video"
-    if task.budget is not None:
-        return "bookings" if task.features == DIALOGUE.name else "budget"
-    return "text" if task.surface_features else "world"

@@ -21,6 +21,7 @@ from emr_gym.errors import ArgumentError, DataError, check_count
 from emr_gym.features.costs import load_cost
 from emr_gym.models import weights
 from emr_gym.solvers import Solver, is_slow, load_solver
+from emr_gym.tasks import kind_of
 
 _DRAWS = 1000
 _LABELS = 'Streams with only "keep" labels need score="evidence".'
@@ -100,10 +101,8 @@ class Setup:
         )
 
     def spaces(self) -> tuple[Any, spaces.Discrete]:
-        size = self.memory_size
-        return observation_space(
-            self.episodes.vectorizer, size, self.feature_names, self.feature_set.name
-        ), spaces.Discrete(size + 1)
+        size, names = self.memory_size, (self.feature_set.name, kind_of(self.task))
+        return observation_space(self.episodes.vectorizer, size, self.feature_names, *names), spaces.Discrete(size + 1)
 
     def engine(self, batch: tuple[int, ...]) -> Engine:
         marker: Marker = by_evidence

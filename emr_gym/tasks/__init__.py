@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+from emr_gym.data.task import Task
+from emr_gym.features.sets import DIALOGUE
 from emr_gym.tasks.drills import chains, filler, repeats, updates
 
 
@@ -47,3 +49,13 @@ for _name, _drill in DRILLS.items():
     for _level, _knobs in _drill.LEVELS.items():
         _summary = f"A drill: {', '.join(f'{knob}={value}' for knob, value in _knobs.items())}"
         ENVIRONMENTS[f"StreamingQA-{_name}{_level}-v0"] = Entry(f"{_drill.__name__}:load", _summary, "drill", _knobs)
+
+
+def kind_of(task: Task) -> str:
+    if task.is_video:
+        return "video"
+    if task.budget is not None:
+        return "bookings" if task.features == DIALOGUE.name else "budget"
+    if task.surface_features:
+        return "text"
+    return "drill" if task.encoder == "hashed" else "world"

@@ -7,10 +7,10 @@ from dataclasses import asdict, fields
 import pytest
 
 import emr_agents
-from emr_agents.defaults import kind_of
 from emr_agents.sb3.zoo import hyperparams
 from emr_gym import ENVIRONMENTS, StreamingQAEnv, StreamingQAVectorEnv, load_task
 from emr_gym.envs.settings import Settings
+from emr_gym.tasks import kind_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:No .* data was found")
 
@@ -25,7 +25,8 @@ def test_all_three_agree(id, tmp_path):
     options = {"steps": 1, "progress": False, "memory_size": 3}
     run, zoo = emr_agents.train(id, tmp_path / "ppo", **options), hyperparams[id]
     assert zoo["env_kwargs"].items() <= run["arguments"].items()
-    assert zoo["policy_kwargs"]["network"] == run["network"]
+    assert zoo["policy_kwargs"].items() <= ({"network": run["network"]} | run["hyperparameters"]).items()
+    assert {"network", "width", "layers", "heads"} == set(zoo["policy_kwargs"])
     names = {
         "n_envs": "envs",
         "n_steps": "rollout",

@@ -129,7 +129,9 @@ def test_a_rollout_that_cannot_fit_is_refused_with_its_remedy(algo, tmp_path):
         emr_agents.train(SGD, tmp_path, algo=algo, hyperparameters={"envs": 40_000}, **SMALL | {"budget": 10**6})
 
 
-@pytest.mark.parametrize("id", ["StreamingQA-bAbI-v0", "BudgetQA-FairytaleQA-v0", SGD])
+@pytest.mark.parametrize(
+    "id", ["StreamingQA-bAbI-v0", "StreamingQA-ChainsEasy-v0", "StreamingQA-TVQA-v0", "BudgetQA-FairytaleQA-v0", SGD]
+)
 @pytest.mark.filterwarnings("ignore:No .* data was found")
 def test_the_sb3_policy_has_the_network_of_emr_train(id, tmp_path):
     record = emr_agents.train(id, tmp_path, steps=1, hyperparameters={"envs": 2, "rollout": 2}, progress=False)
@@ -143,6 +145,12 @@ def test_the_sb3_policy_has_the_network_of_emr_train(id, tmp_path):
 def test_the_sb3_policy_says_what_it_ignores():
     with pytest.warns(UserWarning, match="ignores net_arch and activation_fn"):
         PPO(EMRPolicy, gym.make(SGD, **SMALL), policy_kwargs={"net_arch": [64], "activation_fn": torch.nn.ReLU})
+
+
+@pytest.mark.filterwarnings("error:An EMR network ignores")
+def test_a_saved_sb3_policy_loads_with_no_warning(tmp_path):
+    PPO(EMRPolicy, gym.make(SGD, **SMALL)).policy.save(tmp_path / "policy")
+    assert EMRPolicy.load(tmp_path / "policy").network.architecture.heads == 2
 
 
 @pytest.mark.parametrize(("algo", "network"), [("a3c", "transformer"), ("a3c", "bigru"), ("ppo", "independent")])

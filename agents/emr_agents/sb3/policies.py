@@ -16,22 +16,22 @@ from torch import Tensor, nn
 
 from emr_agents.defaults import defaults
 from emr_agents.networks import Architecture, EMRNetwork, Tensors
-from emr_gym.envs.spaces import feature_set_in
+from emr_gym.envs.spaces import kind_in
 from emr_gym.errors import ArgumentError
-from emr_gym.features.sets import DIALOGUE, PROSE, SURFACE
 from emr_gym.runtime import plugins
 from emr_gym.runtime.usual import UsualInt, UsualStr, unless_given
 
 State = tuple[Tensor, Tensor]
 _USUAL_NETWORK, _USUAL_LAYERS = UsualStr(Architecture.network), UsualInt(Architecture.layers)
-_KINDS = {SURFACE.name: "text", PROSE.name: "budget", DIALOGUE.name: "bookings"}
+# What SB3 itself passes when it loads a policy.
+_SB3_OWN = {"net_arch": {"pi": [64, 64], "vf": [64, 64]}, "activation_fn": nn.Tanh}
 
 
 def _defaults_for(observation_space: Any, network: Any) -> dict[str, Any]:
-    """What `emr train` would choose. A space from before 0.3.0 names no features, and keeps that release's choice."""
-    if (features := feature_set_in(observation_space)) is None:
+    """What `emr train` would choose. A space from before 0.3.0 names no kind, and keeps that release's choice."""
+    if (kind := kind_in(observation_space)) is None:
         return {"network": network or Architecture.network}
-    return defaults(kind=_KINDS.get(features, "world"), network=network)
+    return defaults(kind=kind, network=network)
 
 
 class _WholeObservation(BaseFeaturesExtractor):
@@ -88,7 +88,7 @@ class _PerSlot(nn.Module):
         usual = _defaults_for(observation_space, unless_given(network, None))
         network, layers = usual["network"], unless_given(layers, usual.get("layers", Architecture.layers))
         heads = usual.get("heads", Architecture.heads) if heads is None else heads
-        if ignored := [name for name in ("net_arch", "activation_fn") if kwargs.get(name) not in (None, nn.Tanh)]:
+        if ignored := [name for name, own in _SB3_OWN.items() if kwargs.get(name) not in (None, own)]:
             warnings.warn(
                 f"An EMR network ignores {' and '.join(ignored)}. Set network, width and layers.", stacklevel=2
             )

@@ -6,6 +6,8 @@ from emr_agents.defaults import defaults
 from emr_agents.hyperparameters import Hyperparameters
 from emr_gym import ENVIRONMENTS
 
+_SHAPE = "width", "layers", "heads"
+
 
 def _settings(kind: str) -> dict[str, Any]:
     """Those of `emr train`, under the Zoo's names."""
@@ -13,7 +15,7 @@ def _settings(kind: str) -> dict[str, Any]:
     settings = Hyperparameters.among(values)
     return {
         "policy": "emr_agents.sb3.EMRPolicy",
-        "policy_kwargs": {"network": values["network"], "width": settings.width, "layers": settings.layers},
+        "policy_kwargs": {"network": values["network"], **{name: getattr(settings, name) for name in _SHAPE}},
         "env_kwargs": {"reward": values["reward"], "score": values["score"]},
         "n_envs": settings.envs,
         "n_timesteps": values["steps"],

@@ -5,12 +5,13 @@ import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-from emr_agents.defaults import defaults, kind_of
+from emr_agents.defaults import defaults
 from emr_agents.hyperparameters import NAMES, Hyperparameters
 from emr_gym import Task
 from emr_gym.errors import ArgumentError, check_choice
 from emr_gym.runtime import plugins
 from emr_gym.solvers import is_slow
+from emr_gym.tasks import kind_of
 
 if TYPE_CHECKING:
     from torch.optim import Optimizer
