@@ -32,11 +32,18 @@ TABLE: list[tuple[dict[str, Any], dict[str, Any]]] = [
     ({"kind": ("text", "budget")}, {"heads": 2}),
     # Few evictions lose anything, so few decisions have much to teach.
     ({"algo": "a3c", "reward": "loss"}, {"gradient_share": 0.25}),
+    (
+        {"algo": "a3c", "kind": "budget", "network": "transformer", "reward": "delta"},
+        {"gradient_share": 0.125, "rollout": 16},
+    ),
     # With every question at the end, an eviction's whole cost is paid at once.
     ({"kind": _LONG, "reward": "delta"}, {"gamma": 0.1}),
     ({"reward": "loss"}, {"gamma": 0.0}),
     ({"reward": "sparse"}, {"gamma": 1.0}),
     ({"algo": _PPO}, {"rollout": 64}),
+    # A step paid by evidence costs less than learning from it again.
+    ({"algo": _PPO, "kind": ("text", "budget"), "reward": "delta"}, {"epochs": 1, "batch_size": 256}),
+    ({"algo": _PPO, "kind": "drill"}, {"epochs": 1, "batch_size": 256, "rollout": 16}),
     ({"algo": "a3c"}, {"workers": 2}),
     ({"grouped": True, "kind": "world"}, {"group": 8}),
     ({"algo": "reinforce", "reward": "delta"}, {"immediate": True}),

@@ -36,10 +36,10 @@ class DataEncoder(nn.Module):
             parts = [self.items(torch.cat(parts, 1))]
         # Each part is projected where it lies. Joining them first would copy all of the observation.
         of_items, of_features = self.project.weight.tensor_split([-features.shape[-1]], 1)
-        items = torch.cat([_linear(part, of_items) for part in parts], 1)
+        items = torch.cat([linear_on_slice(part, of_items) for part in parts], 1)
         return self.norm(items + nn.functional.linear(features, of_features, self.project.bias))
 
 
-def _linear(items: Tensor, weight: Tensor) -> Tensor:
+def linear_on_slice(items: Tensor, weight: Tensor) -> Tensor:
     """Unlike torch's, it copies no slice of a larger array."""
-    return torch.bmm(items, weight.T.expand(len(items), -1, -1))
+    return items @ weight.T.expand(*items.shape[:-2], -1, -1)

@@ -6,7 +6,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from emr_agents.networks.data import TokenGRU
+from emr_agents.networks.data import TokenGRU, linear_on_slice
 from emr_gym.features.sets import AGE
 
 
@@ -38,7 +38,7 @@ class Salience(nn.Module):
         """`items` are the encodings or tokens of the same items, in one or more parts."""
         value: Tensor = self.features(features * self.shown)
         if self.encodings.weight.requires_grad or self.encodings.weight.any():
-            value = value + torch.cat([self.encodings(self.tokens(part)) for part in items], -2)
+            value = value + torch.cat([linear_on_slice(self.tokens(part), self.encodings.weight) for part in items], -2)
         for layer in self.layers:
             value = layer(value.relu())
         return value[..., 0]
