@@ -5,7 +5,7 @@ from numbers import Integral
 
 
 class EmrGymError(Exception):
-    """The base of all of them. The `emr` command prints these without a traceback."""
+    """The base of all our errors. The `emr` command prints these without a traceback."""
 
 
 class ArgumentError(EmrGymError, ValueError):

@@ -105,4 +105,5 @@ class Task(Models, Marking, Sizes, Data):
     caveat: str = ""
 
     def with_streams(self, streams: Streams) -> Self:
+        """The same task on other streams."""
         return replace(self, streams=streams, question_ids=None)

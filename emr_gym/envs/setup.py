@@ -84,6 +84,7 @@ class Setup:
         return self.solver is not None and is_slow(self.settings.solver, self.task.slow_solver)
 
     def load_solver(self, deferred: bool = False) -> Solver:
+        """The solver that the arguments name, also where the score is evidence."""
         if self.settings.solver is None:
             raise ArgumentError(
                 f"No solver is shipped for {self.task.name}. Train one with `emr train-solver` and pass it "
@@ -101,6 +102,7 @@ class Setup:
         )
 
     def spaces(self) -> tuple[Any, spaces.Discrete]:
+        """The observation space and the action space of one environment."""
         size, names = self.memory_size, (self.feature_set.name, kind_of(self.task))
         return observation_space(self.episodes.vectorizer, size, self.feature_names, *names), spaces.Discrete(size + 1)
 

@@ -81,6 +81,7 @@ class StreamingQAEnv(Copyable, gym.Env[Arrays, Any]):
         return self._observe(), {"index": episode.index}
 
     def step(self, action: Any) -> tuple[Arrays, float, bool, bool, dict[str, Any]]:
+        """Evicts the candidate at `action`. At the end, `info["score"]` is the mean score of the questions."""
         if not self._running:
             raise EpisodeError("The episode has ended or has not begun. Call reset() first.")
         try:
@@ -131,4 +132,5 @@ class StreamingQAEnv(Copyable, gym.Env[Arrays, Any]):
         return self._engine.schedule(0).transcript()
 
     def render(self) -> Any:
+        """The memory as text or a picture, as `render_mode` says."""
         return rendering.render(self._engine, self.render_mode)[0] if self.render_mode else None

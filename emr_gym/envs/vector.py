@@ -123,6 +123,7 @@ class StreamingQAVectorEnv(Copyable, VectorEnv[Arrays, np.ndarray, np.ndarray]):
         return self._observe(), info
 
     def step(self, actions: np.ndarray) -> tuple[Arrays, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        """Evicts one candidate in each environment."""
         if not self._rngs:
             raise EpisodeError("No episode has begun. Call reset() first.")
         actions = np.asarray(actions)
@@ -152,15 +153,19 @@ class StreamingQAVectorEnv(Copyable, VectorEnv[Arrays, np.ndarray, np.ndarray]):
         return self._observe(), rewards, terminated, truncated, info
 
     def action_masks(self) -> np.ndarray:
+        """For each environment, which actions name a candidate."""
         return self._engine.choices()
 
     def candidates(self) -> list[list[str]]:
+        """For each environment, the text of its N + 1 candidates."""
         return self._engine.candidates()
 
     def candidate_positions(self) -> np.ndarray:
+        """Where each candidate stands in its stream. A blank has -1."""
         return self._engine.positions()
 
     def candidate_costs(self) -> np.ndarray:
+        """What each candidate costs: 1 if there is no budget, and 0 for a blank."""
         return self._engine.costs()
 
     def arrivals(self, index: int) -> Items:
@@ -172,9 +177,11 @@ class StreamingQAVectorEnv(Copyable, VectorEnv[Arrays, np.ndarray, np.ndarray]):
         return Items(positions, costs, *parts, self.feature_set.name)
 
     def hindsight(self) -> np.ndarray:
+        """What each candidate is worth to the questions still to come. For ceilings and imitation only."""
         return self._engine.hindsight()
 
     def transcript(self, env: int) -> list[Asked]:
+        """The questions asked so far in the environment of this number."""
         return self._engine.schedule(env).transcript()
 
     def render(self) -> Any:

@@ -10,7 +10,12 @@ from emr_gym.features.sets import FeatureSet, find_feature_set
 
 
 class Items:
-    """Items as they arrive, with a row for each. The arrays and the text are fetched only if they are wanted."""
+    """Items as they arrive, with a row for each. The arrays and the text are fetched only if they are wanted.
+
+    Attributes:
+        positions: Where each stands in its stream.
+        costs: What each costs: 1 if there is no budget.
+    """
 
     def __init__(
         self,
@@ -33,14 +38,17 @@ class Items:
 
     @cached_property
     def text(self) -> list[str]:
+        """Each item's text."""
         return list(self._text())
 
     @cached_property
     def features(self) -> np.ndarray:
+        """The observation's `features`, as they were on arrival."""
         return self._features()
 
     @cached_property
     def encodings(self) -> np.ndarray:
+        """Each item's vector."""
         return self._encodings()
 
     @property
@@ -48,5 +56,6 @@ class Items:
         return find_feature_set(self._feature_set, self.features.shape[1])
 
     def feature(self, name: str) -> np.ndarray:
+        """One column of `features`, by its name."""
         check_choice("feature", name, names := self.feature_set.columns)
         return self.features[:, names.index(name)]

@@ -24,6 +24,7 @@ _BASELINES = (
 
 
 def format_report(report: Mapping[str, Any]) -> str:
+    """A benchmark's report as the table that `emr benchmark` prints."""
     data, rows, metric = report["data"], report["results"], report["metric"]
     names = list(rows[0]["metrics"])
     header = [

@@ -1,7 +1,4 @@
-"""SB3 policies with one logit for each slot.
-
-`policy_kwargs` takes `network`, `width`, `layers`, `heads` and `network_args`. They default to those of `emr train`.
-"""
+"""SB3 policies with one logit for each slot."""
 
 import warnings
 from typing import Any
@@ -132,7 +129,10 @@ class _PerSlot(nn.Module):
 
 
 class EMRPolicy(_PerSlot, MultiInputActorCriticPolicy):
-    """An EMR network as a policy for PPO and A2C."""
+    """An EMR network as a policy for PPO and A2C.
+
+    `policy_kwargs` takes `network`, `width`, `layers`, `heads` and `network_args`. They default to those of `emr train`.
+    """
 
 
 class MaskableEMRPolicy(_PerSlot, MaskableMultiInputActorCriticPolicy):

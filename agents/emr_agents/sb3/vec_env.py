@@ -121,6 +121,7 @@ class SlotUsage(VecEnvWrapper):
         self._observation: dict[str, Any] = {}
 
     def follow(self, model: Any) -> None:
+        """Names the model whose attention is averaged. Call it before `learn`."""
         self._network = model.policy.network
 
     def reset(self) -> Any:

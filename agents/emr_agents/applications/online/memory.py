@@ -115,6 +115,7 @@ class OnlineMemory:
 
     @property
     def items_read(self) -> int:
+        """How many items it has read."""
         return int((self._chat or self._keeper.reading).count)
 
     def feed(self, text: str | Iterable[str]) -> None:
@@ -175,6 +176,7 @@ class OnlineMemory:
         return Recall(answer.text, items[np.argmax(shared)] if any(shared) else None)
 
     def load_solver(self) -> Solver:
+        """The solver that `answer` uses."""
         given: Any = self._settings
         retrieves = given.budget is not None
         return load_solver(

@@ -16,7 +16,12 @@ _EXACT_LOGARITHMS = 5.9  # Up to here, float32 tells every position from the nex
 
 
 class Candidates:
-    """A batch of memories, each with its incoming item last. Arrays begin with the axes (batch, N + 1)."""
+    """A batch of memories, each with its incoming item last. Arrays begin with the axes (batch, N + 1).
+
+    Attributes:
+        filled: 1 for a real item, and 0 for an unused slot.
+        starts: For each memory, whether its episode has just begun.
+    """
 
     def __init__(
         self,
@@ -32,10 +37,12 @@ class Candidates:
 
     @cached_property
     def features(self) -> np.ndarray:
+        """The observation's `features`."""
         return self._observation["features"]
 
     @property
     def rng(self) -> np.random.Generator:
+        """A generator with a seed for this stream."""
         if self._rng is None:
             raise ArgumentError("This rule draws random numbers, but says `random = False`. Leave that out.")
         return self._rng
@@ -46,16 +53,19 @@ class Candidates:
 
     @property
     def feature_names(self) -> tuple[str, ...]:
+        """The names of the columns of `features`."""
         return self.feature_set.columns
 
     @cached_property
     def text(self) -> list[list[str]]:
+        """For each memory, the text of its candidates."""
         if self._env is None:
             raise ArgumentError("This rule reads the items' text, so make it with its environment.")
         return self._env.candidates()
 
     @cached_property
     def encodings(self) -> np.ndarray:
+        """Each candidate's vector or, under `observation="tokens"`, its token ids."""
         return np.concatenate([self._observation["memory"], self._observation["incoming"][:, None]], 1)
 
     @cached_property
@@ -83,6 +93,7 @@ class Candidates:
         return np.broadcast_to(np.arange(self.shape[1]), self.shape)
 
     def feature(self, name: str) -> np.ndarray:
+        """One column of `features`, by its name."""
         check_choice("feature", name, self.feature_names)
         return self.features[..., self.feature_names.index(name)]
 
