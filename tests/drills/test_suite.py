@@ -67,3 +67,12 @@ def test_missing_data_is_named_before_any_training(tmp_path):
     with pytest.raises(EmrGymError, match=r"(?s)emr download sgd.*emr download fairytaleqa"):
         suite("core", network="transformer", out=tmp_path / "runs")
     assert not (tmp_path / "runs").exists()
+
+
+def test_runs_from_before_an_edit_are_not_scored_as_the_new_networks(short, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (file := tmp_path / "edited.py").write_text("from torch.nn import Identity\nclass Net(Identity): pass\n")
+    suite("quick", network="edited:Net", progress=False)
+    file.write_text(file.read_text().replace("pass", "forward = lambda self, items: -items"))
+    with pytest.raises(EmrGymError, match=r"before an edit to your file\. Choose another --out"):
+        suite("quick", network="edited:Net", progress=False)

@@ -1,7 +1,9 @@
 """`emr suite`, as one Python call."""
 
+import inspect
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,7 @@ from emr_agents.evaluation import benchmark
 from emr_agents.evaluation.methods import methods_of
 from emr_gym import EmrGymError, load_task
 from emr_gym.errors import ArgumentError, MissingDataError, check_choice
-from emr_gym.files.storage import check_writable, write_atomically
+from emr_gym.files.storage import check_writable, digest, write_atomically
 from emr_gym.runtime import plugins
 from emr_gym.runtime.progress import progress_bar
 from emr_gym.runtime.versions import versions
@@ -57,6 +59,8 @@ def suite(
     given = [plugins.name_of(each) for each in (algo or "a3c", network) if each]
     label, workers = label or ", ".join(given), {"jobs": jobs, "cluster": cluster}
     folder = Path(out or f"runs/{name}-{'-'.join(each.rpartition(':')[2].lower() for each in given)}").expanduser()
+    if trains:
+        _check_code(folder, given)
     scores: dict[str, dict[str, Any]] = {}
     details = {}
     with progress_bar(len(tasks), name, "task", progress, leave=True) as bar:
@@ -91,6 +95,20 @@ def _check_data(tasks: Sequence[SuiteTask]) -> None:
             missing.append(f"{task.id}: {str(error).removesuffix(', or use the split ' + repr('sample') + '.')}.")
     if missing:
         raise MissingDataError("\n".join(["The suite needs data that is not here.", *missing]))
+
+
+def _check_code(folder: Path, names: Sequence[str]) -> None:
+    """Runs that were trained before the user's file was edited must not be scored as the new code's."""
+    code, record = "", folder / "code-v1.txt"
+    for name in filter(plugins.is_reference, names):
+        with suppress(OSError, TypeError):  # What was typed into a console has no file.
+            code += Path(inspect.getfile(plugins.resolve(name))).read_bytes().hex()
+    if record.exists() and record.read_text() != digest(code) and any(folder.rglob("*.safetensors")):
+        raise ArgumentError(
+            f"{folder} has runs from other code, or from before an edit to your file. "
+            "Choose another --out, or delete that folder to train again."
+        )
+    write_atomically(record, digest(code).encode())
 
 
 def _for(task: SuiteTask, policy: Any) -> Any:
