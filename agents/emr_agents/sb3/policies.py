@@ -131,7 +131,7 @@ class _PerSlot(nn.Module):
 class EMRPolicy(_PerSlot, MultiInputActorCriticPolicy):
     """An EMR network as a policy for PPO and A2C.
 
-    `policy_kwargs` takes `network`, `width`, `layers`, `heads` and `network_args`. They default to those of `emr train`.
+    `policy_kwargs` takes `network`, `width`, `layers`, `heads` and `network_args`, by default those of `emr train`.
     """
 
 

@@ -133,6 +133,7 @@ class Model(Trainer, ABC):
         return NetworkPolicy(self.network, {"labels": self.labels})
 
     def save(self, path: str | Path) -> None:
+        """Writes a checkpoint, which `load` trains on from and `make_policy` plays."""
         training = {
             "algo": self.name,
             "env": self.env if isinstance(self.env, str) else None,

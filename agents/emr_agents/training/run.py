@@ -52,7 +52,7 @@ def train(
     Whatever is None takes its default or, with `resume`, the value that the run had.
 
     Args:
-        algo: One of `ALGORITHMS`, or a trainer of your own as `module:Class`.
+        algo: A name, such as "ppo" or "a3c", or a trainer of your own as `module:Class`.
         network: A name, or your own as a class or `module:object`. `hyperparameters` may hold its arguments.
         steps: Decisions in all, over all environments, workers and ranks.
         validations: How many times the policy is scored on "val". The best one is kept.
