@@ -14,7 +14,7 @@ import gymnasium as gym
 import numpy as np
 import waits
 from common import RESULTS, finish
-from timing import BABI, TRIVIAQA, Row, best_rates, cells, ratio, watched
+from timing import BABI, TRIVIAQA, Row, alone, best_rates, cells, ratio, watched
 
 import emr_agents
 from emr_gym import Stream, StreamingQAEnv, load_task, make_setup
@@ -56,8 +56,8 @@ def single() -> Iterator[Row]:
         gym.make("popgym-RepeatFirstEasy-v0"),
     ]
     ours, cartpole, repeat_first = best_rates(*(partial(steps_a_second, env) for env in envs))
-    yield ratio("One TriviaQA environment, evidence", ours, "CartPole-v1", cartpole, "steps/s")
-    yield ratio("The same", ours, "POPGym RepeatFirstEasy", repeat_first, "steps/s")
+    for other, rate in {"CartPole-v1": cartpole, "POPGym RepeatFirstEasy": repeat_first}.items():
+        yield ratio("One TriviaQA environment, scored by evidence", ours, other, rate, "steps/s")
 
 
 def vector() -> Iterator[Row]:
@@ -105,7 +105,7 @@ def a3c() -> Iterator[Row]:
     for name, shape in {"default size": {}, "the original's size": {"width": 20, "layers": 1}}.items():
         ours, what = a3c_rate(**shape), f"A3C, bAbI, N = 10, Transformer of {name}"
         yield ratio(what, ours, "one environment a worker", a3c_rate(envs=1, **shape), "decisions/s")
-        yield ratio("The same", ours, "SB3's A2C on DummyVecEnv", a2c_rate(**shape), "decisions/s")
+        yield ratio(what, ours, "SB3's A2C on DummyVecEnv", a2c_rate(**shape), "decisions/s")
 
 
 def reader_trial(questions: int, env_arguments: dict[str, Any]) -> Callable[..., float]:
@@ -148,9 +148,10 @@ def scaling() -> Iterator[Row]:
 
     cost(10, 1)  # Fills the cache.
     usual = cost(1, 1)
-    for what, measured in {"Streams 10 times as long": cost(10, 1), "10 times the questions": cost(1, 10)}.items():
+    sizes = {"Stepping streams 10 times as long": cost(10, 1), "Stepping with 10 times the streams": cost(1, 10)}
+    for what, measured in sizes.items():
         yield ratio(what, measured[0], "the usual size", usual[0], "µs a step")
-        yield ratio("The same", measured[1], "the usual size", usual[1], "MB at peak")
+        yield ratio(what, measured[1], "the usual size", usual[1], "MB at peak")
 
 
 def training() -> Iterator[Row]:
@@ -159,7 +160,7 @@ def training() -> Iterator[Row]:
             *_, megabytes = watched(
                 "-m", "emr_agents", "train", TRIVIAQA, "--algo", algo, "--steps", "1e5", "--out", out
             )
-        yield {"what": f"Training {algo} on TriviaQA, all processes", "value": megabytes, "unit": "MB at peak"}
+        yield alone(f"Training {algo} on TriviaQA, all processes", megabytes, "MB at peak")
 
 
 def reader() -> Iterator[Row]:

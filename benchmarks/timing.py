@@ -16,7 +16,6 @@ import numpy as np
 import psutil
 
 TRIVIAQA, BABI = "StreamingQA-TriviaQA-v0", "StreamingQA-bAbI-v0"
-FIRST_RELEASE = "34113ad"
 Row = dict[str, Any]
 
 
@@ -31,13 +30,17 @@ def ratio(what: str, value: float, against: str, reference: float, unit: str) ->
     }
 
 
+def alone(what: str, value: float, unit: str) -> Row:
+    return {"what": what, "value": value, "unit": unit}
+
+
 def best_rates(*trials: Callable[[], float], rounds: int = 5) -> list[float]:
     """The trials take turns, so that a slow moment of the machine does not fall on one of them."""
     return np.max([[trial() for trial in trials] for _ in range(rounds)], axis=0).tolist()
 
 
 @cache
-def release(commit: str = FIRST_RELEASE) -> dict[str, str]:
+def release(commit: str) -> dict[str, str]:
     """The variables under which Python imports an earlier release, from the clone's history."""
     folder = tempfile.TemporaryDirectory()
     atexit.register(folder.cleanup)

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import speed
@@ -67,7 +68,7 @@ def to_75() -> Iterator[Row]:
 
 
 def ppo_on_text() -> Iterator[Row]:
-    for id, steps in {TRIVIAQA: 40_000, BUDGETED: 20_000}.items():
+    for id, steps in {TRIVIAQA: 100_000, BUDGETED: 40_000}.items():
         ours, theirs = (second(old, "ppo_rate", id, steps) for old in (False, True))
         yield ratio(f"PPO as `emr train` runs it, on {id}", ours, "0.2.0", theirs, "decisions/s")
 
@@ -90,6 +91,25 @@ def against_stock() -> Iterator[Row]:
         ours, reached = trial(False, "a3c_curve", id, 4000 if name == "bookings" else 10_000, best, 40, score)[0][-1]
         what = f"A3C on {name}, to {min(best, reached):.0f}% on `val`"
         yield ratio(what, ours, f"SB3's PPO with `MultiInputPolicy`, to its best of {best:.0f}%", theirs, "s")
+
+
+def learning() -> Iterator[Row]:
+    """As many decisions on each side, since a faster one must not teach less."""
+
+    def seeds(scores: list[float]) -> str:
+        return f"seeds from {min(scores):.1f} to {max(scores):.1f}"
+
+    for id, *run in [
+        (BABI, "a3c", "transformer", 200_000, "solver"),
+        (SGD, "a3c", "transformer", 100_000, "evidence"),
+        (BUDGETED, "a3c", "transformer", 20_000, "evidence"),
+        (TRIVIAQA, "ppo", "transformer", 80_000, "evidence"),
+        (BUDGETED, "ppo", "salience", 40_000, "evidence"),
+    ]:
+        ours = trial(False, "learned", id, *run)[0]
+        theirs = trial(True, "learned", OLD_SGD if id == SGD else id, *run, **OLD_SETTINGS if id == SGD else {})[0]
+        what = f"{run[0].upper()} on {id} after {run[2]:,} decisions, {seeds(ours)}"
+        yield ratio(what, fmean(ours), f"0.2.0, {seeds(theirs)}", fmean(theirs), "% on `val`")
 
 
 def rules_at_scale() -> Iterator[Row]:
@@ -121,5 +141,5 @@ def rules_at_scale() -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    parts = a3c_on_text, to_75, ppo_on_text, ppo_memory, against_stock, rules_at_scale
+    parts = a3c_on_text, to_75, ppo_on_text, ppo_memory, against_stock, rules_at_scale, learning
     speed.main({part.__name__: part for part in parts}, "training.json")

@@ -54,6 +54,20 @@ def ppo_update(budget: int) -> None:
     PPOTrainer("salience", "BudgetQA-TriviaQA-v0", arguments, seed=0, device="cpu").learn(1, lambda _: None, True)
 
 
+def learned(env: str, algo: str, network: str, steps: int, score: str, **settings: Any) -> list[float]:
+    """The score on `val` at the end of `emr train`, for seeds 0, 1 and 2."""
+    from emr_agents.evaluation.evaluator import Evaluator
+    from emr_gym import make_setup
+
+    val, scores = Evaluator(make_setup(env, split="val", score=score), limit=2000), []
+    options = {"algo": algo, "network": network, "score": score, "hyperparameters": {"workers": 1, **settings}}
+    for seed in range(3):
+        with tempfile.TemporaryDirectory() as out:
+            emr_agents.train(env, out, steps=steps, seed=seed, validations=1, progress=False, **options)
+            scores.append(100 * val.score(out))
+    return scores
+
+
 def curve(model: Any, env: str, every: int, goal: float, seconds: float, **arguments: Any) -> list[tuple[float, float]]:
     """Seconds of training against the score on `val`, until the goal or the time is reached."""
     from emr_agents.evaluation.evaluator import Evaluator

@@ -11,14 +11,14 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import psutil
-from timing import BABI, TRIVIAQA, Row, best_rates, ratio, release, watched
+from timing import BABI, TRIVIAQA, Row, alone, best_rates, ratio, watched
 
 from emr_agents import OnlineMemory
 from emr_agents.policies.heap import ScoredMemory
 from emr_gym import load_task
 
 BUDGETED = "BudgetQA-TriviaQA-v0"
-FIRST_COMMAND = "benchmark BudgetQA-TriviaQA-v0 --budget 100 --policy fifo --policy lifo --policy pretrained"
+FIRST_COMMAND = f"benchmark {BABI} --policy fifo --policy lifo --policy uniform --policy pretrained"
 
 
 def sentences() -> Iterator[str]:
@@ -55,62 +55,47 @@ def episode() -> Iterator[Row]:
         return ended / (time.perf_counter() - began)
 
     slots = rate(TRIVIAQA)
-    yield ratio(
-        "A scored episode of BudgetQA-TriviaQA, one question", rate(BUDGETED), "StreamingQA", slots, "episodes/s"
-    )
-    yield ratio("The same in int8", rate(BUDGETED, "int8"), "StreamingQA in float32", slots, "episodes/s")
+    for precision in ("float32", "int8"):
+        what = f"Episodes of BudgetQA-TriviaQA with one question, read in {precision}"
+        yield ratio(what, rate(BUDGETED, precision), "StreamingQA-TriviaQA in float32", slots, "episodes/s")
 
 
 def start() -> Iterator[Row]:
-    def seconds(id: str, **variables: str) -> float:
+    for id in (BABI, TRIVIAQA):
         script = (
             "import time; began = time.perf_counter(); import gymnasium as gym, emr_gym;"
             f"gym.make({id!r}).reset(seed=0); print(time.perf_counter() - began)"
         )
-        return min(float(watched("-c", script, **variables)[0]) for _ in range(3))
-
-    for id in (BABI, TRIVIAQA):
-        yield ratio(f"From import to an observation, {id}", seconds(id), "0.1.0", seconds(id, **release()), "s")
+        yield alone(f"From import to an observation, {id}", min(float(watched("-c", script)[0]) for _ in range(3)), "s")
 
 
 def readme() -> Iterator[Row]:
-    def seconds(command: str, **variables: str) -> float:
-        with tempfile.TemporaryDirectory() as empty:
-            return watched("-m", "emr_agents", *command.split(), EMR_GYM_DATA=empty, EMR_GYM_CACHE=empty, **variables)[
-                1
-            ]
-
-    before = seconds(f"benchmark {TRIVIAQA} --split sample", **release())
-    now = seconds(f"{FIRST_COMMAND} --split sample")
-    yield ratio("The README's first command, models downloaded", now, "0.1.0's", before, "s")
+    with tempfile.TemporaryDirectory() as empty:
+        _, seconds, _ = watched("-m", "emr_agents", *FIRST_COMMAND.split(), EMR_GYM_DATA="", EMR_GYM_CACHE=empty)
+    yield alone("The README's first command, after the install", seconds, "s")
 
 
 def feed() -> Iterator[Row]:
-    def rate(arguments: str, words: int, **variables: str) -> tuple[float, float]:
+    def rate(budget: int, words: int = 10**6) -> tuple[float, float]:
         with file_of(words) as path:
             script = (
-                f"import time, emr_agents; memory = emr_agents.OnlineMemory({arguments}); began = time.perf_counter();"
+                f"import time, emr_agents; memory = emr_agents.OnlineMemory({budget=}); began = time.perf_counter();"
                 f"memory.feed(open({path!r}, encoding='utf-8').read()); print(time.perf_counter() - began)"
             )
-            out, _, megabytes = watched("-c", script, **variables)
+            out, _, megabytes = watched("-c", script)
         return words / float(out), megabytes
 
-    before, now, larger = rate("", 10**5, **release()), rate("budget=2000", 10**6), rate("budget=20_000", 10**6)
-    yield ratio("`OnlineMemory.feed`, the shipped scorer", now[0], "0.1.0's policy", before[0], "words/s")
-    yield ratio("The same", now[1], "0.1.0's policy", before[1], "MB at peak")
-    yield ratio("10 times the budget", larger[0], "2,000 words", now[0], "words/s")
-    yield ratio("The same", larger[1], "2,000 words", now[1], "MB at peak")
+    for large, usual, unit in zip(rate(20_000), rate(2000), ("words/s", "MB at peak"), strict=True):
+        yield ratio("`OnlineMemory.feed` at a budget of 20,000", large, "at 2,000", usual, unit)
 
 
 def ask() -> Iterator[Row]:
-    def cost(words: int, **variables: str) -> tuple[float, float]:
+    def cost(words: int) -> tuple[float, float]:
         with file_of(words) as path:
-            return watched("-m", "emr_agents", "ask", path, "Who wrote it?", **variables)[1:]
+            return watched("-m", "emr_agents", "ask", path, "Who wrote it?")[1:]
 
-    before, short, long = cost(10**6, **release()), cost(10**6), cost(10**7)
-    yield ratio("`emr ask` on a million words, with the reader's start", short[0], "0.1.0", before[0], "s")
-    yield ratio("On 10 million", long[0], "1 million", short[0], "s")
-    yield ratio("The same", long[1], "1 million", short[1], "MB at peak")
+    for short, long, unit in zip(cost(10**6), cost(10**7), ("s", "MB at peak"), strict=True):
+        yield ratio("`emr ask` on 10 million words, with the reader's start", long, "on 1 million", short, unit)
 
 
 def surprisal() -> Iterator[Row]:
@@ -122,7 +107,11 @@ def surprisal() -> Iterator[Row]:
         return words / (time.perf_counter() - began)
 
     yield ratio(
-        "The shipped scorer", rate("pretrained", 10**6), "GPT-2's surprisal", rate("surprisal", 3000), "words/s"
+        "`OnlineMemory.feed` with the shipped scorer",
+        rate("pretrained", 10**6),
+        "GPT-2's surprisal",
+        rate("surprisal", 3000),
+        "words/s",
     )
 
 
@@ -157,9 +146,8 @@ def recurring() -> Iterator[Row]:
         return seconds, peak / 2**20
 
     cost(100)
-    usual, large = cost(3000), cost(30_000)
-    yield ratio("An episode of 30,000 lines that all answer its 1,500 questions", large[0], "a tenth", usual[0], "s")
-    yield ratio("The same", large[1], "a tenth", usual[1], "MB at peak")
+    for usual, large, unit in zip(cost(3000), cost(30_000), ("s", "MB at peak"), strict=True):
+        yield ratio("An episode of 30,000 lines that all answer its 1,500 questions", large, "a tenth", usual, unit)
 
 
 def chat(messages: int = 10**6) -> Iterator[Row]:
@@ -170,9 +158,8 @@ def chat(messages: int = 10**6) -> Iterator[Row]:
         for text in islice(source, messages // 10):
             memory.add({"role": next(roles), "content": text})
         tenths.append((1e7 * (time.process_time() - began) / messages, psutil.Process().memory_info().rss / 2**20))
-    (first, small), (last, large) = tenths[0], tenths[-1]
-    yield ratio(f"`OnlineMemory.add`, the last tenth of {messages:,} messages", last, "the first", first, "µs")
-    yield ratio("The same", large, "the first", small, "MB")
+    for first, last, unit in zip(tenths[0], tenths[-1], ("µs", "MB"), strict=True):
+        yield ratio(f"`OnlineMemory.add`, the last tenth of {messages:,} messages", last, "the first", first, unit)
 
 
 PARTS = episode, start, readme, feed, ask, surprisal, heap, chat, recurring
