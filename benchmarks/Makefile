@@ -33,11 +33,17 @@ train = rm -rf $(@D) && emr train $(1) --out $(@D) --algo $(firstword $(subst -$
 	--seed $(lastword $(subst -, ,$*)) $(2) && touch $@
 
 all: $(addprefix $R/,$(addsuffix .json,babi noisy algorithms world triviaqa triviaqa-sizes triviaqa-verified shuffled \
-	plain tuned video squad squad-evidence locomo locomo-evidence positions babi-tasks annealed chat chat-locomo \
-	bookings bookings-evidence customers $(addprefix suites/quick/,0-rules pointwise transformer) \
+	plain tuned video squad squad-evidence locomo locomo-evidence positions babi-tasks annealed ask chat chat-locomo \
+	bookings bookings-evidence customers start $(addprefix suites/quick/,0-rules 1-pointwise 4-transformer) \
+	$(addprefix suites/core/,0-rules 1-pointwise 2-independent 3-bigru 4-transformer 5-ppo-transformer 6-stock-ppo) \
 	$(addprefix budget-,triviaqa-400 reward float32 locomo-sizes triviaqa-sizes) \
 	$(foreach set,$(SETS),budget-$(set) budget-$(set)-evidence leaderboard/$(set)/emr-gym) leaderboard/speed))
 	python benchmarks/page.py
+
+# These are timed, so make them alone, on an idle machine.
+timed: $R/speed.json $R/training.json
+$R/speed.json $R/training.json $R/ask.json: $R/%.json:
+	python benchmarks/$*.py
 
 # The shipped policies. In the worlds they learn from generated stories, which are many more than the official ones.
 
@@ -147,8 +153,22 @@ $R/customers.json: runs/bookings/a3c-transformer/done
 
 $R/suites/%/0-rules.json:
 	emr suite $* --policy fifo --policy lifo --policy novelty --json $@
-$R/suites/quick/%.json:
-	emr suite quick --network $* --label $* $(SEEDS) --json $@
+# Both suites share a method's folder, so the drills of `quick` are trained once.
+method = $(lastword $(subst -, ,$*))
+$R/suites/%.json:
+	emr suite $(*D) $(if $(findstring ppo,$*),--algo ppo --label PPO,--label $(method)) --network $(method) $(SEEDS) \
+		--out runs/suites/$(*F) --json $@
+$R/suites/core/6-stock-ppo.json:
+	python benchmarks/stock_ppo.py --json $@
+
+# Where to begin on TriviaQA
+
+runs/start/%/done:
+	emr train $(budget_triviaqa) --budget 400 --algo a3c --reward $* --workers 1 --steps 3e5 --validations 3 $(SEEDS) \
+		--out $(@D) && touch $@
+$R/start.json: runs/start/delta/done runs/start/sparse/done
+	emr benchmark $(budget_triviaqa) --budget 400 --score evidence --json $@ \
+		$(call policies,uniform lifo novelty delta=runs/start/delta sparse=runs/start/sparse hindsight)
 
 # The simulated worlds
 

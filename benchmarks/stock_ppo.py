@@ -1,0 +1,33 @@
+"""SB3's PPO with its own policy on the suite `core`. It also shows how to score a method that you train yourself."""
+
+import argparse
+from pathlib import Path
+
+from stable_baselines3 import PPO
+
+from emr_agents import suite
+from emr_agents.applications.suites import SUITES
+from emr_agents.defaults import defaults
+from emr_agents.sb3 import StreamingQAVecEnv
+from emr_gym import ENVIRONMENTS
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, default=Path("runs/suites/stock-ppo"))
+    parser.add_argument("--json", type=Path, required=True)
+    options, seeds = parser.parse_args(), range(3)
+    for task in SUITES["core"].tasks:
+        usual = defaults(kind=ENVIRONMENTS[task.id].kind, chosen=False, **task.arguments)
+        arguments = {"score": usual["score"], "reward": usual["reward"], **task.arguments}  # As ours is paid.
+        for seed in seeds:
+            if not (path := options.out / f"seed-{seed}" / f"{task.id}.zip").exists():
+                envs = StreamingQAVecEnv(task.id, 64, **arguments)
+                settings = {"n_steps": 16, "batch_size": 256, "n_epochs": 4, "gamma": usual.get("gamma", 0.85)}
+                PPO("MultiInputPolicy", envs, 1e-3, seed=seed, **settings).learn(task.steps).save(path)
+    paths = ",".join(f"{options.out}/seed-{seed}/{{id}}.zip" for seed in seeds)
+    suite("core", {"stock PPO": paths}, json_path=options.json)
+
+
+if __name__ == "__main__":
+    main()
