@@ -1,12 +1,8 @@
-"""The published tables of the bookings and of the suites."""
-
-from statistics import fmean
+"""The published tables of the bookings."""
 
 from cells import caption, difference, markdown, training_time
-from common import RESULTS
 from reports import Row, load, rule_title
 
-from emr_agents.applications.reporting.suites import merge_suites
 from emr_agents.evaluation.table import estimate
 
 BEST_RULE = "settled"
@@ -92,28 +88,7 @@ def bookings_reader() -> str:
     return markdown(["", "F1", "Evidence"], body)
 
 
-def _suite(name: str) -> str:
-    [table] = merge_suites(sorted((RESULTS / "suites" / name).glob("*.json")))
-    header, *body = table.cells()
-    seconds = [
-        [
-            sum(run)
-            for run in zip(*(task["methods"][method]["seconds"] for task in report["tasks"].values()), strict=True)
-        ]
-        for path in sorted((RESULTS / "suites" / name).glob("*.json"))
-        for report in [load(f"suites/{name}/{path.stem}")]
-        for method in (row["policy"] for row in report["results"])
-    ]
-    return markdown(
-        header, [*body, ["Minutes a seed", *(f"{fmean(each) / 60:.1f}" if each else "" for each in seconds)]]
-    )
-
-
-def suite_quick() -> str:
-    return _suite("quick")
-
-
 TABLES = {
     each.__name__: each
-    for each in (bookings_headline, bookings_evidence, bookings_f1, bookings_comparing, bookings_reader, suite_quick)
+    for each in (bookings_headline, bookings_evidence, bookings_f1, bookings_comparing, bookings_reader)
 }

@@ -1,7 +1,7 @@
 """Writes every table in the README and the docs, and draws the plots, from the files in `results/`.
 
 A table stands between `<!-- table: NAME -->` and `<!-- end -->`, and comes from the function of that name in
-`tables.py`, `budget_tables.py` or `booking_tables.py`.
+`tables.py`, `budget_tables.py`, `booking_tables.py` or `suite_tables.py`.
 """
 
 import argparse
@@ -11,6 +11,7 @@ from pathlib import Path
 import booking_tables
 import budget_tables
 import plots
+import suite_tables
 import tables
 
 from emr_gym.files.storage import write_atomically
@@ -19,14 +20,14 @@ _TABLE = re.compile(r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
 def table(name: str) -> str:
-    return ((budget_tables.TABLES | booking_tables.TABLES).get(name) or getattr(tables, name))()
+    return ((budget_tables.TABLES | booking_tables.TABLES | suite_tables.TABLES).get(name) or getattr(tables, name))()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--root", type=Path, default=Path(__file__).parents[1], help="holds README.md and docs/")
+    parser.add_argument("--root", type=Path, default=Path(__file__).parents[1], help="holds the pages")
     root = parser.parse_args().root
-    for page in [root / "README.md", *root.glob("docs/*.md")]:
+    for page in [root / "README.md", root / "benchmarks/README.md", *root.glob("docs/*.md")]:
         text = _TABLE.sub(lambda match: f"{match[1]}{table(match[2])}\n{match[3]}", page.read_text("utf-8"))
         write_atomically(page, text.encode())
     plots.draw_all(root / "docs" / "pictures")
