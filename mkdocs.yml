@@ -1,0 +1,84 @@
+site_name: emr-gym
+site_description: Gymnasium environments and agents for learning what to remember
+site_dir: build/site
+strict: true
+hooks: [docs/hooks.py]
+exclude_docs: |
+  hooks.py
+  __pycache__/
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections]
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: {permalink: true, toc_depth: 3}
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [., agents]
+          options:
+            heading_level: 3
+            show_root_heading: true
+            show_source: false
+            separate_signature: true
+            merge_init_into_class: true
+            inherited_members: true
+            members_order: source
+            filters: ["!^_", "^__call__$"]
+            docstring_options: {warn_unknown_params: false, warn_missing_types: false}
+
+nav:
+  - Begin:
+      - index.md
+      - tutorial.md
+      - terms.md
+      - choosing.md
+  - Environments:
+      - environment.md
+      - bookings.md
+      - drills.md
+      - triviaqa.md
+      - text.md
+      - worlds.md
+      - video.md
+      - own-data.md
+      - solvers.md
+  - Policies and training:
+      - policies.md
+      - training.md
+      - sb3.md
+  - Experiments:
+      - suite.md
+      - experiments.md
+      - replays.md
+      - Your own parts: extending.md
+  - Using the memory:
+      - assistants.md
+      - online.md
+      - ask.md
+      - language-models.md
+  - Results:
+      - In short: results.md
+      - The bookings: results-bookings.md
+      - Other text: results-text.md
+      - In slots: results-slots.md
+      - Chats: results-chat.md
+      - leaderboard.md
+      - speed.md
+  - api.md
+  - The project:
+      - contributing.md
+      - architecture.md
+      - benchmarks.md
+      - references.md
