@@ -1,0 +1,74 @@
+"""The README and the tutorial, run as they are written, and the lists that the reference must keep whole."""
+
+import inspect
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from commandline import EMR, emr, run
+
+import emr_agents
+import emr_agents.sb3
+import emr_gym
+from emr_gym import errors
+
+ROOT = Path(__file__).parents[2]
+
+
+def blocks(page, language):
+    return re.findall(rf"(?s)```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"))
+
+
+def first_scores(table):
+    return {name: float(score) for name, score in re.findall(r"(?m)^(\S+)(?: †)? +\d+ +(\d+\.\d) \[", table)}
+
+
+def test_the_first_command_needs_no_model_from_the_hub(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HOME", str(tmp_path))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    command = blocks("README.md", "sh")[0].splitlines()[0].removeprefix("./run emr ")
+    status, out, err = run(*EMR, *shlex.split(command), cwd=tmp_path)
+    assert (status, err) == (0, "")
+    scores = first_scores(out)
+    assert scores["pretrained"] > 95 > 70 > max(scores["fifo"], scores["lifo"], scores["uniform"])
+
+
+@pytest.mark.filterwarnings("ignore:No .* data was found")
+def test_the_readmes_agent_learns(capsys):
+    exec("\n".join(blocks("README.md", "python")), names := {})
+    scores = first_scores(capsys.readouterr().out)
+    assert scores["PPO"] > 25 + max(scores["fifo"], scores["lifo"], scores["uniform"])
+    assert "Miso" in names["prompt"][0]["content"]
+
+
+def test_the_tutorial_prints_what_it_shows(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(blocks("docs/tutorial.md", "python")), {})
+    out = capsys.readouterr().out
+    assert first_scores(out)["agent.zip"] > 95
+    [command] = blocks("docs/tutorial.md", "sh")
+    printed = [line.split() for line in (out + emr(capsys, *shlex.split(command)[1:]).out).splitlines()]
+    shown = [line.split() for line in "".join(blocks("docs/tutorial.md", "text")).splitlines()]
+    assert [line for line in shown if line not in printed and line[0] != "agent.zip"] == []
+
+
+def test_the_api_page_has_every_public_name_and_error():
+    modules = emr_gym, emr_agents, emr_agents.sb3
+    public = {f"{module.__name__}.{name}" for module in modules for name in module.__all__}
+    own = [name for name, each in inspect.getmembers(errors, inspect.isclass) if issubclass(each, errors.EmrGymError)]
+    public = public - {"emr_gym.EmrGymError"} | {f"emr_gym.errors.{name}" for name in own}
+    assert public - set(re.findall(r"(?m)^::: (.*)", (ROOT / "docs/api.md").read_text("utf-8"))) == set()
+
+
+@pytest.mark.parametrize("id", [id for id, entry in emr_gym.ENVIRONMENTS.items() if entry.kind != "drill"])
+@pytest.mark.filterwarnings("ignore:No .* data was found")
+def test_the_table_of_ids_gives_each_ones_memory_and_encoder(id):
+    [row] = re.findall(rf"(?m)^\| \[`{id}`\].*", (ROOT / "docs/environment.md").read_text("utf-8"))
+    task = emr_gym.load_task(id)
+    assert (f"| {task.budget:,} words |" if task.budget else f"| {task.memory_size} items |") in row
+    assert f"| `{task.encoder}` |" in row
+
+
+def test_the_citation_names_this_version():
+    assert f"\nversion: {emr_gym.__version__}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
