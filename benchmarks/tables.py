@@ -5,7 +5,7 @@ from functools import partial
 
 from cells import caption, difference, markdown, name_of, training_time, with_interval
 from reports import Row, by_policy, load, rule_title, title
-from timing import cells
+from timing import alone, cells
 
 from emr_agents.evaluation.table import TITLES, estimate, reference
 
@@ -134,11 +134,19 @@ def babi_tasks() -> str:
     return markdown(["Task", "Solver", "Whole story", "FIFO", "Learned †", "`hindsight` †"], body)
 
 
-def _speeds(name: str) -> str:
+def _speeds(name: str, shown: Callable[[Row], Row] = dict) -> str:
     result = load(name)
-    header = ["What", "Measured", "Against", "Ratio"]
-    machine = f"{result['hardware']}; torch {result['versions']['torch']}.\n\n"
-    return machine + markdown(header, map(cells, result["rows"]))
+    machine = f"{result['hardware']}; torch {result['versions']['torch']}. Version {result['versions']['emr-gym']}.\n\n"
+    rows = filter(None, map(shown, result["rows"]))
+    return machine + markdown(["What", "Measured", "Against", "Ratio"], map(cells, rows))
 
 
-speed, training_speed, gpu = (partial(_speeds, name) for name in ("speed", "training", "gpu"))
+def _todays(row: Row) -> Row:
+    """The manual compares with no earlier version."""
+    if row["part"] == "learning":
+        return {}
+    return alone(row["what"], row["value"], row["unit"]) if row["against"].startswith("0.2.0") else row
+
+
+speed, against_release, gpu = (partial(_speeds, name) for name in ("speed", "training", "gpu"))
+training_speed = partial(_speeds, "training", _todays)

@@ -64,9 +64,11 @@ def test_fifo_keeps_the_end_of_a_stream_and_lifo_its_start(tmp_path):
 
 
 def test_the_published_tables_are_those_of_the_results(tmp_path):
-    pages = [path.relative_to(ROOT) for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]]
-    (tmp_path / "docs").mkdir()
+    pages = [
+        path.relative_to(ROOT) for path in [ROOT / "README.md", ROOT / "benchmarks/README.md", *ROOT.glob("docs/*.md")]
+    ]
     for page in pages:
+        (tmp_path / page).parent.mkdir(exist_ok=True)
         emptied = re.sub(r"(?s)(<!-- table: \w+ -->\n).*?(?=<!-- end)", r"\1", text_of(ROOT / page))
         (tmp_path / page).write_text(emptied, "utf-8")
     status, _, err = run(sys.executable, ROOT / "benchmarks/page.py", "--root", tmp_path)
