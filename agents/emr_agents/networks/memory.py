@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
+from emr_gym.errors import ArgumentError
+
 HEADS = 4
 NEVER = -1e8  # The logit of an action that a network cannot take.
 
@@ -17,17 +19,25 @@ class Relational(nn.Module):
     def __init__(self, body: nn.Module, width: int) -> None:
         super().__init__()
         self.body = body
-        self.takes_mask = "filled" in inspect.signature(body.forward).parameters
+        mask = inspect.signature(body.forward).parameters.get("filled")
+        self.takes_mask, self._needs_mask = mask is not None, mask is not None and mask.default is mask.empty
         last = nn.Linear(width, 1)
         nn.init.normal_(last.weight, std=0.01)  # Begin as the Uniform rule.
         self.head = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU(), last)
 
     def forward(self, items: Tensor, usage: Tensor | None, filled: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """`filled` is given where slots may be unused. A body that does not take it gets zeros there."""
+        if filled is None and self._needs_mask:
+            filled = items.new_ones(items.shape[:2], dtype=torch.bool)
         if filled is None:
             slots = self.body(items)
         else:
             slots = self.body(items, filled=filled) if self.takes_mask else self.body(items * filled[..., None])
+        if (given := getattr(slots, "shape", type(slots).__name__)) != items.shape:
+            raise ArgumentError(
+                f"{type(self.body).__name__} must return a tensor of its input's shape, (batch, N + 1, width), "
+                f"here {items.shape}. It gave {given}."
+            )
         return self.head(slots)[..., 0], slots
 
 

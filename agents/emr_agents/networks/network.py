@@ -26,6 +26,7 @@ from emr_gym.envs.spaces import feature_set_in
 from emr_gym.errors import ArgumentError, check_choice, check_count
 from emr_gym.features.sets import FeatureSet, find_feature_set
 from emr_gym.runtime import plugins
+from emr_gym.runtime.sources import source_digest
 
 NETWORKS = ("independent", "bigru", "transformer", "salience", "pointwise")
 Tensors = dict[str, Tensor]
@@ -102,6 +103,7 @@ class EMRNetwork(nn.Module):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         self.architecture = a = architecture
+        self.code = source_digest(a.network)
         self._budgeted = a.inputs.budgeted
         self.memory: Independent | Relational | Salience
         if a.network != "salience":

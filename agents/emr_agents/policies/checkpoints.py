@@ -1,5 +1,6 @@
 """A network's weights with all that is needed to use them or to train on. One safetensors file, no pickle."""
 
+import warnings
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ class Checkpoint:
 
     Attributes:
         training: How it was made: the configuration, `steps`, `seconds`, `encoder`, `labels` and `versions`.
+            With a network of the user's, `code` is a hash of its source.
         moments: The optimiser's state, under "parameter/quantity". Empty in a file that is only for acting.
     """
 
@@ -39,7 +41,8 @@ class Checkpoint:
             for name, parameter in network.named_parameters()
             for quantity, tensor in (optimizer.state.get(parameter, {}) if optimizer else {}).items()
         }
-        return cls(network.architecture, weights, training | {"versions": versions()}, moments)
+        code = {"code": network.code} if network.code else {}
+        return cls(network.architecture, weights, training | {"versions": versions()} | code, moments)
 
     def save(self, path: Path) -> None:
         header = {"architecture": asdict(self.architecture), "training": self.training}
@@ -61,6 +64,12 @@ class Checkpoint:
 
     def restore(self, network: EMRNetwork, optimizer: torch.optim.Optimizer | None = None) -> None:
         """Loads the weights. A critic may gain or lose its GRU, as when another algorithm goes on from them."""
+        if network.code and self.training.get("code", network.code) != network.code:
+            warnings.warn(
+                f"The code of {self.architecture.network} has been edited since this checkpoint was trained, and the "
+                "new code is what runs. Keep each variant in a file of its own, or train again.",
+                stacklevel=2,
+            )
         weights = {name: torch.from_numpy(array) for name, array in self.weights.items()}
         missing, unexpected = network.load_state_dict(weights, strict=False)
         if odd := [name for name in missing + unexpected if not name.startswith("critic.gru")]:

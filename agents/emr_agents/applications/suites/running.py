@@ -1,20 +1,20 @@
 """`emr suite`, as one Python call."""
 
-import inspect
 import json
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from emr_agents.applications.suites.catalog import SUITES, SuiteTask
 from emr_agents.evaluation import benchmark
 from emr_agents.evaluation.methods import methods_of
+from emr_agents.policies.files import LATEST, read_checkpoint
 from emr_gym import EmrGymError, load_task
 from emr_gym.errors import ArgumentError, MissingDataError, check_choice
-from emr_gym.files.storage import check_writable, digest, write_atomically
+from emr_gym.files.storage import check_writable, write_atomically
 from emr_gym.runtime import plugins
 from emr_gym.runtime.progress import progress_bar
+from emr_gym.runtime.sources import source_digest
 from emr_gym.runtime.versions import versions
 
 VERSION = 1
@@ -99,16 +99,17 @@ def _check_data(tasks: Sequence[SuiteTask]) -> None:
 
 def _check_code(folder: Path, names: Sequence[str]) -> None:
     """Runs that were trained before the user's file was edited must not be scored as the new code's."""
-    code, record = "", folder / "code-v1.txt"
-    for name in filter(plugins.is_reference, names):
-        with suppress(OSError, TypeError):  # What was typed into a console has no file.
-            code += Path(inspect.getfile(plugins.resolve(name))).read_bytes().hex()
-    if record.exists() and record.read_text() != digest(code) and any(folder.rglob("*.safetensors")):
-        raise ArgumentError(
-            f"{folder} has runs from other code, or from before an edit to your file. "
-            "Choose another --out, or delete that folder to train again."
-        )
-    write_atomically(record, digest(code).encode())
+    code, record = repr(list(map(source_digest, names))), folder / ".code-v1"
+    if record.exists() and record.read_text() != code:
+        saved = list(folder.rglob(LATEST))
+        if any(read_checkpoint(path)[1]["training"]["steps"] for path in saved):
+            raise ArgumentError(
+                f"{folder} has runs from other code, or from before an edit to your file. "
+                "Choose another --out, or delete that folder to train again."
+            )
+        for path in saved:  # The old code failed before it learned anything.
+            path.unlink()
+    write_atomically(record, code.encode())
 
 
 def _for(task: SuiteTask, policy: Any) -> Any:
