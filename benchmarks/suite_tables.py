@@ -47,8 +47,8 @@ def _suite(name: str) -> list[list[str]]:
 
 def suite_quick() -> str:
     """Its tasks' rows are among those of `core`."""
-    header, score, *_, minutes = _suite("quick")
-    return markdown(["`quick`", *header[1:]], [score, minutes])
+    header, score, mean, *_, minutes = _suite("quick")
+    return markdown(["`quick`", *header[1:]], [score, mean, minutes])
 
 
 def suite_core() -> str:

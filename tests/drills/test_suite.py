@@ -1,11 +1,15 @@
 """`emr suite`: one score for a method."""
 
+import importlib
 import json
+import sys
+import warnings
 
 import numpy as np
 import pytest
 from commandline import emr
 
+from emr_agents import make_policy
 from emr_agents.applications.suites import SUITES, suite
 from emr_agents.applications.suites.catalog import Suite
 from emr_agents.applications.suites.scaling import aggregate
@@ -69,10 +73,39 @@ def test_missing_data_is_named_before_any_training(tmp_path):
     assert not (tmp_path / "runs").exists()
 
 
-def test_runs_from_before_an_edit_are_not_scored_as_the_new_networks(short, tmp_path, monkeypatch):
+@pytest.fixture
+def network(short, tmp_path, monkeypatch):
+    """Writes `forward` into a file that the user's network imports, as an edit between two commands would."""
     monkeypatch.syspath_prepend(tmp_path)
-    (file := tmp_path / "edited.py").write_text("from torch.nn import Identity\nclass Net(Identity): pass\n")
-    suite("quick", network="edited:Net", progress=False)
-    file.write_text(file.read_text().replace("pass", "forward = lambda self, items: -items"))
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    (tmp_path / "edited.py").write_text("from blocks import Block\nclass Net(Block): pass")
+
+    def write(forward):
+        (tmp_path / "blocks.py").write_text(f"import torch\nclass Block(torch.nn.Identity): forward = {forward}")
+        importlib.invalidate_caches()
+        for module in ("edited", "blocks"):
+            sys.modules.pop(module, None)
+        return "edited:Net"
+
+    return write
+
+
+def test_runs_from_before_an_edit_are_not_taken_for_the_new_networks(network):
+    suite("quick", network=network("lambda self, items: items"), out="runs", progress=False)
     with pytest.raises(EmrGymError, match=r"before an edit to your file\. Choose another --out"):
-        suite("quick", network="edited:Net", progress=False)
+        suite("quick", network=network("lambda self, items: -items"), out="runs", progress=False)
+    with pytest.warns(UserWarning, match="edited:Net has been edited since this checkpoint"):
+        make_policy("runs/StreamingQA-FillerEasy-v0/seed-0")
+    network("lambda self, items: items")
+    with warnings.catch_warnings(action="error"):
+        make_policy("runs/StreamingQA-FillerEasy-v0/seed-0")
+
+
+def test_a_wrong_shape_is_named_and_the_mended_network_trains_in_the_same_folder(network, capsys):
+    command = "suite", "quick", "--network"
+    assert (
+        "Net must return a tensor of its input's shape" in emr(capsys, *command, network("lambda _, x: x[:, 1:]")).err
+    )
+    mended = emr(capsys, *command, network("lambda _, items, filled: items * filled[..., None]"))
+    assert mended.status == 0, mended.err
+    assert "has one seed, so its interval covers only the streams" in mended.out

@@ -73,7 +73,7 @@ class Row:
             **self._brief(),
             "runs": len(self.runs),
             "spread": self._named(self._by_run.mean(1).std(0, ddof=1)) if len(self.runs) > 1 else None,
-            "labels": "; ".join(labels) or None,
+            "labels": "; ".join(map(str, labels)) or None,
             "training": [
                 {name: record[name] for name in _TRAINING_FIELDS if name in record}
                 | {"memory_size": record.get("resolved_arguments", {}).get("memory_size")}

@@ -36,5 +36,8 @@ def curves_of(folder: Path) -> list[Curve]:
             scores = np.array([np.interp(steps, *each) for each in points])
             curves.append(Curve(heading, f"{name} ({label})" if label else name, steps, scores))
     if not curves:
-        raise MissingDataError(f"{folder} holds no run that has been validated. Give a run's or a sweep's folder.")
+        raise MissingDataError(
+            f"{folder} holds no run that has been validated. Give a run's or a sweep's folder or, "
+            "of a suite, the folders of its tasks."
+        )
     return curves

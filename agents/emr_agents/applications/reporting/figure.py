@@ -117,6 +117,8 @@ def _suite(overall: Any, by_task: Any, table: SuiteTable, lines: _Lines) -> None
     for number, (name, row) in enumerate(table.rows.items()):
         lines.draw(overall, name := marked(name, table.labels.get(name)), [number], [row["score"]], np.c_[row["ci95"]])
         lines.mark(by_task, name, [row["tasks"][id] for id in ids], range(len(ids)), linestyle="", alpha=0.85)
+    overall.update_datalim([(0, 0), (0, 100)])
+    overall.autoscale_view()
     overall.set(xticks=[], xlim=(-1, len(table.rows)), ylabel="interquartile mean")
     overall.set_title(printable(f"Suite {table.report['suite']}"), fontsize=9)
     by_task.set_yticks(range(len(ids)), [printable(short_name(id)) for id in ids])

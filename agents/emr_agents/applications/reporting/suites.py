@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from emr_agents.applications.suites.running import VERSION
@@ -18,6 +19,7 @@ class SuiteTable:
     report: Mapping[str, Any]
     rows: dict[str, Mapping[str, Any]] = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)
+    trained: set[str] = field(default_factory=set)
 
     @property
     def caption(self) -> str:
@@ -28,18 +30,24 @@ class SuiteTable:
 
     @property
     def notes(self) -> list[str]:
-        return [f"† {name}: on some tasks, {text}." for name, text in self.labels.items()]
+        once = [name for name, row in self.rows.items() if name in self.trained and row["runs"] == 1]
+        return [
+            *(f"† {name}: on some tasks, {text}." for name, text in self.labels.items()),
+            *(f"{name} has one seed, so its interval covers only the streams." for name in once),
+        ]
 
     def add(self, report: Mapping[str, Any], source: object = "A report") -> "SuiteTable":
         for row in report["results"]:
             if self.rows.setdefault(name := row["policy"], row)["tasks"] != row["tasks"]:
                 raise DataError(
-                    f"{source} has other figures for {name!r} than an earlier file. Name each with --label."
+                    f"{source} has other figures for {name!r} than an earlier file. "
+                    "Give `emr suite` again with a --label of its own, which trains nothing anew."
                 )
-            if seen := [
-                task["methods"][name]["labels"] for task in report["tasks"].values() if task["methods"][name]["labels"]
-            ]:
+            on_tasks = [task["methods"][name] for task in report["tasks"].values()]
+            if seen := [each["labels"] for each in on_tasks if each["labels"]]:
                 self.labels[name] = seen[0]
+            if any(each["seconds"] for each in on_tasks):
+                self.trained.add(name)
         return self
 
     def cells(self) -> list[list[str]]:
@@ -48,6 +56,7 @@ class SuiteTable:
         return [
             ["Task", *(marked(name, self.labels.get(name)) for name in self.rows)],
             ["Score", *("{:.1f} [{:.1f}, {:.1f}]".format(row["score"], *row["ci95"]) for row in rows)],
+            ["Mean", *(f"{fmean(row['tasks'].values()):.1f}" for row in rows)],
             *([short_name(id), *(f"{row['tasks'][id]:.1f}" for row in rows)] for id in self.report["tasks"]),
         ]
 
