@@ -11,7 +11,7 @@ from timing import Row, ratio
 from emr_gym.remote.hub import check_device
 
 
-def measure(device: str, questions: int, seconds: float, batch: int) -> Iterator[Row]:
+def measure(device: str, questions: int, seconds: float, batch: int, most_workers: int) -> Iterator[Row]:
     if questions:
         trial = reader_trial(questions, {"split": "sample"})
         on_cpu = trial()
@@ -19,7 +19,7 @@ def measure(device: str, questions: int, seconds: float, batch: int) -> Iterator
             rate = trial(device=device, precision=precision)
             yield ratio(f"Reader on {device}, {precision}", rate, "cpu, float32", on_cpu, "answers/s")
     on_cpu = a3c_rate(seconds)
-    for workers, envs in [(1, batch), (4, batch // 4)]:
+    for workers, envs in [(1, batch), (most_workers, batch // most_workers)]:
         rate = a3c_rate(seconds, device=device, workers=workers, envs=envs)
         yield ratio(f"A3C, {workers} x {envs} environments on {device}", rate, "cpu, defaults", on_cpu, "decisions/s")
 
@@ -30,13 +30,14 @@ def main() -> None:
     parser.add_argument("--questions", type=int, default=60, help="for the reader; 0 leaves it out")
     parser.add_argument("--seconds", type=float, default=8.0, help="for each A3C setting")
     parser.add_argument("--envs", type=int, default=1024, help="over all workers")
+    parser.add_argument("--workers", type=int, default=4, help="to compare with one")
     parser.add_argument("--out", type=Path, default=RESULTS / "gpu.json")
     options = parser.parse_args()
     try:
         check_device(options.device)
     except ValueError as error:
         parser.error(str(error))
-    show(options.out, list(measure(options.device, options.questions, options.seconds, options.envs)))
+    show(options.out, list(measure(options.device, options.questions, options.seconds, options.envs, options.workers)))
 
 
 if __name__ == "__main__":

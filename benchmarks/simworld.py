@@ -90,11 +90,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--updates", type=int, default=800)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--hardest", action="store_true", help="only the last column")
     parser.add_argument("--out", type=Path, default=RESULTS / "simworld.json")
     options = parser.parse_args()
 
+    columns = COLUMNS[-1:] if options.hardest else COLUMNS
     rows: dict[str, list[dict]] = {name: [] for name in (*RECURRENT, *MEMNNS)}
-    for difficulty, questions in tqdm(COLUMNS, unit="column"):
+    for difficulty, questions in tqdm(columns, unit="column"):
         arguments = {"difficulty": difficulty, "questions": questions}
         tasks = [load_task("StreamingQA-SimWorld-v0", split=split, **arguments) for split in ("train", "val", "test")]
         train, _, test = splits = [[task.streams[index] for index in range(STORIES)] for task in tasks]
@@ -104,7 +106,7 @@ def main() -> None:
         for name, (hops, time) in MEMNNS.items():
             rows[name].append(percent(memnn_marks(train, test, hops, time, options.updates, options.seed), owners))
 
-    titles = [f"difficulty {difficulty}, {questions}" for difficulty, questions in COLUMNS]
+    titles = [f"difficulty {difficulty}, {questions}" for difficulty, questions in columns]
     table = [["", *titles], *([name, *(f"{cell['mean']:.1f}" for cell in row)] for name, row in rows.items())]
     finish(options.out, {"seed": options.seed, "updates": options.updates, "columns": titles, "rows": rows}, table)
 

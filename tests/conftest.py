@@ -9,6 +9,9 @@ settings.register_profile("quick", max_examples=40, deadline=None, derandomize=T
 settings.load_profile("quick")
 
 os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # Read at its import: Ray then keeps to the loopback address.
+if "PYTEST_XDIST_WORKER" in os.environ:  # Each worker has one core, and so have the processes that it starts.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    torch.set_num_threads(1)
 REAL_DATA = os.environ.get("EMR_GYM_DATA")
 
 

@@ -51,6 +51,7 @@ def test_rows_of_one_name_keep_their_own_differences():
     assert [each["metrics"]["f1"] for each in rows[2]["differences"].values()] == [0, -75]
 
 
+@pytest.mark.slow
 def test_none_is_the_same_as_leaving_out(tmp_path):
     assert benchmark(NEEDLES, solver=None, grader=None, encoder=None) == benchmark(NEEDLES)
     record = emr_agents.train(NEEDLES, tmp_path, algo="reinforce", steps=1, solver=None, grader=None, progress=False)

@@ -31,6 +31,7 @@ def kept_by_environment(policy, pages, size):
     return [(position, stream.items[position]) for position in env.transcript()[0].kept]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("policy", POLICIES)
 def test_it_keeps_what_the_environment_keeps_even_across_a_save(policy, tmp_path):
     memory = OnlineMemory(policy, 7)
@@ -52,6 +53,7 @@ def test_where_the_pieces_are_cut_makes_no_difference(pieces):
     assert memory.items == list(enumerate(into_items(split_words("".join(pieces)), 3)))[-4:]
 
 
+@pytest.mark.slow
 def test_its_size_stays_flat_on_a_stream_of_ever_new_words():
     memory, sizes = OnlineMemory("fifo", encoder="toys:Letters"), []
     tracemalloc.start()
@@ -84,6 +86,7 @@ def test_what_cannot_be_restored_or_seen_is_refused(tmp_path):
         OnlineMemory("hindsight", 1).feed(PAGES[0])
 
 
+@pytest.mark.slow
 def test_ask_reads_standard_input_and_prints_the_answer_and_then_its_item():
     text = f"\ufeff{FACT}\x1b[2J\r\n{PAGES[0]}"
     status, out, err = run(

@@ -56,6 +56,7 @@ NETWORKS = {name: network(name) for name in ("independent", "bigru", "transforme
 CASES = [(name, budgeted) for name in POLICIES | NETWORKS for budgeted in (False, True)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "budgeted"), [*CASES, ("pretrained", True), ("rare-words", True)])
 @settings(max_examples=6)
 @given(

@@ -17,6 +17,7 @@ from emr_agents.applications.replay import terminal
 from emr_agents.applications.replay.page import as_html
 from emr_gym import Question, Stream
 
+pytestmark = pytest.mark.slow
 TASK = task_of(stream_of(6, (1, 6), (2, 4)))
 NASTY = "</script></iframe>\"><img src=x onerror=document.title='run'> \x1b[2J /* data */"
 LAPTOP = {"viewport": {"width": 1366, "height": 768}}

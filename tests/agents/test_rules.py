@@ -113,6 +113,7 @@ def test_tracker_refuses_a_world_it_does_not_know():
         make_policy("tracker", gym.make(NEEDLES))
 
 
+@pytest.mark.slow
 def test_positions_are_exact_where_their_logarithms_are_not():
     env = env_of(stream_of(911_700, (0, None)), encoder=Constant(), score="evidence")
     seen = []

@@ -36,6 +36,7 @@ def build(algorithm, network, **arguments):
     return model, envs
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("network", NETWORKS)
 @pytest.mark.parametrize("algorithm", MODELS)
 def test_every_network_trains_saves_and_loads_with_every_algorithm(algorithm, network, tmp_path):
@@ -59,6 +60,7 @@ def test_every_network_trains_saves_and_loads_with_every_algorithm(algorithm, ne
     assert rows[0]["metrics"] == rows[1]["metrics"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("policy", [EMRPolicy, "MultiInputPolicy"])
 def test_ppo_learns_on_a_plain_environment_with_a_callback(policy, tmp_path):
     callback = EvalCallback(Monitor(gym.make(NEEDLES)), eval_freq=1024, n_eval_episodes=30, verbose=0)

@@ -51,6 +51,7 @@ def needed_with(exchanges, at):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:A request and its latest tool call")
 @pytest.mark.parametrize("policy", ["pretrained", "lifo", "uniform"])
 @settings(max_examples=60)
@@ -242,6 +243,7 @@ def test_chat_logs_load_as_custom_data(tmp_path):
         load_task("BudgetQA-Custom-v0", streams=[{"messages": [{"content": "Hi"}]}])
 
 
+@pytest.mark.slow
 def test_the_pages_command_teaches_the_scorer_what_a_user_labels(tmp_path, monkeypatch, capsys):
     def chat(seed):
         """What is wanted here is what the shipped scorer drops: questions to the other."""
@@ -263,6 +265,7 @@ def test_the_pages_command_teaches_the_scorer_what_a_user_labels(tmp_path, monke
     assert (wanted("pretrained"), wanted("runs/mine")) == (0, 8)
 
 
+@pytest.mark.slow
 def test_ask_answers_from_deep_in_a_long_document_by_default(tmp_path, capsys):
     pages = sorted((Path(__file__).parents[2] / "emr_gym/tasks/triviaqa/sample/wikipedia").iterdir())
     texts = [page.read_text("utf-8") for page in pages]

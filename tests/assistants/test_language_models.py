@@ -24,6 +24,7 @@ def look_up(prompt):
     return "aa" if "\naa\n" in prompt else "bb"
 
 
+@pytest.mark.slow
 def test_a_benchmark_that_meets_faults_and_kill_9_ends_the_same_and_asks_nothing_twice(
     server, tmp_path, monkeypatch, capsys
 ):
@@ -102,6 +103,7 @@ def test_with_no_key_and_no_server_it_says_so_at_once(monkeypatch):
         load_solver("openai:m")
 
 
+@pytest.mark.slow
 def test_a_model_rates_items_in_batches_and_the_report_counts_what_it_took(server):
     def rate(prompt):
         items = re.findall(r"^(\d+): (..)$", prompt, re.MULTILINE)

@@ -50,6 +50,7 @@ def connected(url):
             return client
 
 
+@pytest.mark.slow
 def test_two_clients_each_play_the_episode_that_gymnasium_gives_and_a_third_is_refused(url):
     with connected(url) as first, connected(url) as second:
         with pytest.raises(Exception, match=r"(?i)capacity|closed|1000"), GenericEnvClient(url).sync() as third:

@@ -177,6 +177,7 @@ def test_a_download_checks_each_file_and_goes_on_where_it_stopped(folder, tmp_pa
     )
 
 
+@pytest.mark.slow
 def test_the_real_files_match_their_checksums_and_the_shipped_network_beats_every_rule(real_data):
     sums, root = json.loads(sgd.fetching.CHECKSUMS.read_text()), real_data("sgd")
     assert sums["test/dialogues_011.json"] == sgd.fetching.checksum((root / "test/dialogues_011.json").read_bytes())

@@ -3,6 +3,7 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 
 import grimp
+import pytest
 from commandline import run
 
 ROOT = Path(__file__).parents[2]
@@ -13,6 +14,7 @@ def test_imports_go_one_way():
     assert (status, "4 kept, 0 broken" in out) == (0, True), out
 
 
+@pytest.mark.slow
 def test_the_project_itself_uses_no_old_path():
     script = (
         "import importlib, pkgutil, sys, emr_gym, emr_agents\n"

@@ -19,6 +19,7 @@ def test_a_terminal_that_lacks_a_letter_still_gets_the_table():
     assert (done.status, "hindsight \\u2020" in done.out) == (0, True)
 
 
+@pytest.mark.slow
 def test_a_bare_benchmark_compares_the_three_rules_with_the_real_reader(capsys, tmp_path):
     status, out, err = emr(capsys, "benchmark", TRIVIAQA, "--limit", 4, "--json", tmp_path / "out.json")
     report = json.loads((tmp_path / "out.json").read_text())
@@ -30,6 +31,7 @@ def test_a_bare_benchmark_compares_the_three_rules_with_the_real_reader(capsys, 
     assert "emr: warning: No TriviaQA data" in err
 
 
+@pytest.mark.slow
 def test_train_then_benchmark_at_other_sizes(capsys, tmp_path):
     trained = emr(capsys, "train", BABI, "--algo", "imitation", "--steps", "5e4", "--out", tmp_path)
     assert "on the split 'val' (generated)" in trained.out

@@ -24,6 +24,7 @@ def first_scores(table):
     return {name: float(score) for name, score in re.findall(r"(?m)^(\S+)(?: †)? +\d+ +(\d+\.\d) \[", table)}
 
 
+@pytest.mark.slow
 def test_the_first_command_needs_no_model_from_the_hub(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HOME", str(tmp_path))
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
@@ -34,6 +35,7 @@ def test_the_first_command_needs_no_model_from_the_hub(tmp_path, monkeypatch):
     assert scores["pretrained"] > 95 > 70 > max(scores["fifo"], scores["lifo"], scores["uniform"])
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:No .* data was found")
 def test_the_readmes_agent_learns(capsys):
     exec("\n".join(blocks("README.md", "python")), names := {})
@@ -42,6 +44,7 @@ def test_the_readmes_agent_learns(capsys):
     assert "Miso" in names["prompt"][0]["content"]
 
 
+@pytest.mark.slow
 def test_the_tutorial_prints_what_it_shows(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     exec("\n".join(blocks("docs/tutorial.md", "python")), {})

@@ -27,6 +27,7 @@ def test_it_goes_on_where_it_stopped_and_a_job_then_runs_offline_and_encodes_not
     assert {path: path.stat().st_mtime_ns for path in cache.rglob("*")} == before
 
 
+@pytest.mark.slow
 def test_several_may_fill_the_cache_at_once(cache, capsys):
     processes = [subprocess.Popen([*EMR, *PREPARE, "--score", "evidence"]) for _ in range(3)]
     assert [process.wait() for process in processes] == [0, 0, 0]

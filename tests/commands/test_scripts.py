@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from commandline import run
 
+pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[2]
 EXAMPLES = {
     "step_by_hand.py": ([], r"Mean F1: 0\.[5-9]"),
@@ -45,7 +46,7 @@ def result_of(script, tmp_path, *arguments):
 
 
 def test_the_simulated_world_table_needs_time_and_a_second_hop(tmp_path):
-    rows = result_of("simworld.py", tmp_path, "--updates", 60)
+    rows = result_of("simworld.py", tmp_path, "--updates", 60, "--hardest")
     hardest = [row[-1]["mean"] for name, row in rows.items() if name.startswith("MemNN")]
     assert hardest[0] < hardest[1] < hardest[2]
 
@@ -79,7 +80,8 @@ def test_the_published_tables_are_those_of_the_results(tmp_path):
 
 
 def test_the_gpu_benchmark_runs_with_the_cpu_as_its_device(tmp_path):
-    rows = result_of("gpu.py", tmp_path, "--device", "cpu", "--questions", 1, "--seconds", 0.5, "--envs", 32)
+    options = "--questions", 1, "--seconds", 0.5, "--envs", 32, "--workers", 2
+    rows = result_of("gpu.py", tmp_path, "--device", "cpu", *options)
     assert [row["unit"] for row in rows] == ["answers/s"] * 2 + ["decisions/s"] * 2
 
 

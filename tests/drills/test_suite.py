@@ -35,6 +35,7 @@ def test_the_score_is_the_interquartile_mean_over_seeds_and_tasks():
     assert aggregate("rule", {"a": (np.array([50.0]), 2.0)})["ci95"] == pytest.approx([46.1, 53.9], abs=0.3)
 
 
+@pytest.mark.slow
 def test_a_users_network_gets_a_score_and_a_figure_and_the_same_command_trains_nothing_again(short, tmp_path, capsys):
     command = (
         "suite",
@@ -90,6 +91,7 @@ def network(short, tmp_path, monkeypatch):
     return write
 
 
+@pytest.mark.slow
 def test_runs_from_before_an_edit_are_not_taken_for_the_new_networks(network):
     suite("quick", network=network("lambda self, items: items"), out="runs", progress=False)
     with pytest.raises(EmrGymError, match=r"before an edit to your file\. Choose another --out"):
@@ -101,6 +103,7 @@ def test_runs_from_before_an_edit_are_not_taken_for_the_new_networks(network):
         make_policy("runs/StreamingQA-FillerEasy-v0/seed-0")
 
 
+@pytest.mark.slow
 def test_a_wrong_shape_is_named_and_the_mended_network_trains_in_the_same_folder(network, capsys):
     command = "suite", "quick", "--network"
     assert (

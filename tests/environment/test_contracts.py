@@ -18,6 +18,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:No .* data was found")
 SMALL_SOLVERS = {"StreamingQA-LoCoMo-v0": {"solver": "google/flan-t5-small"}}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("observation", ["encodings", "tokens"])
 @pytest.mark.parametrize("env_id", ENVIRONMENTS)
 def test_both_checkers_pass(env_id, observation):
@@ -29,6 +30,7 @@ def test_both_checkers_pass(env_id, observation):
         check_sb3_env(env)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("env_id", ENVIRONMENTS)
 def test_a_bare_make_runs_an_episode_whose_return_is_its_score(env_id):
     env = gym.make(env_id, **SMALL_SOLVERS.get(env_id, {}))
@@ -47,6 +49,7 @@ def test_a_bare_make_runs_an_episode_whose_return_is_its_score(env_id):
     assert env.get_wrapper_attr("action_masks")().tolist() == evictable
 
 
+@pytest.mark.slow
 def test_the_stock_policy_trains_in_subprocesses():
     arguments = {"score": "evidence", "split": "sample"}
     envs = make_vec_env("emr_gym:StreamingQA-TriviaQA-v0", 2, env_kwargs=arguments, vec_env_cls=SubprocVecEnv)

@@ -17,6 +17,7 @@ from emr_agents import A3C, WrappedPolicy, benchmark
 from emr_agents.sb3 import FloatObservation, StreamingQAVecEnv
 from emr_gym import EmrGymError
 
+pytestmark = pytest.mark.slow
 QUICK = {"n_steps": 64, "gamma": 0.5, "learning_rate": 3e-3, "n_epochs": 4, "seed": 0}
 
 

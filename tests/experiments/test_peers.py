@@ -13,6 +13,7 @@ ITEMS = ["Thank you very much.", "Zyx quokka vexes Ulm.", "Thank you, dear cat."
 STREAMS = [{"items": ITEMS, "questions": {"question": "?", "answers": "Ulm"}}]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("peer", "kept"), [("surprisal", [1]), ("textrank", [2]), ("shortest", [4]), ("longest", [3])])
 def test_what_each_peer_keeps(peer, kept, tmp_path):
     arguments = {"streams": STREAMS, "score": "evidence", "questions_path": tmp_path / "q", "progress": False}
@@ -40,6 +41,7 @@ def test_a_list_is_right_in_any_order_and_a_path_is_not(tmp_path):
     assert marks == [1, 0, 0, 0]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 def test_every_babi_task_runs_with_a_solver_that_knows_its_words(real_data):
     def accuracy(task):

@@ -20,6 +20,7 @@ from emr_agents import parallel
 from emr_agents.policies.checkpoints import Checkpoint
 from emr_gym import EmrGymError, load_solver
 
+pytestmark = pytest.mark.slow
 BABI = "StreamingQA-bAbI-v0"
 SMALL = {"algo": "reinforce", "steps": 256, "hyperparameters": {"width": 8, "envs": 8}, "progress": False}
 DIES_ONCE = """

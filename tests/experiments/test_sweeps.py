@@ -23,6 +23,7 @@ SMALL = {"algo": "reinforce", "steps": 64, "hyperparameters": {"width": 8, "envs
 sweep = partial(emr_agents.sweep, NEEDLES, **SMALL)
 
 
+@pytest.mark.slow
 def test_the_three_commands_of_the_docs(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
@@ -95,6 +96,7 @@ def test_mistakes_are_refused_before_any_run(tmp_path):
             attempt()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("between_seeds", "lowest", "highest"), [(0.04, 0.925, 0.98), (0.01, 0.925, 0.995)])
 def test_the_interval_of_three_seeds_covers_the_true_difference(between_seeds, lowest, highest):
     """Streams differ, more for one policy than the other, and so do seeds. The true difference is 10 points."""

@@ -78,6 +78,7 @@ def check_command(now, released):
     assert [name for name in now if now[name]["required"]] == [name for name in released if released[name]["required"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", EPISODES)
 def test_an_id_gives_the_same_observations_and_rewards(case):
     check_episode(probes.episode(*case.split(", ")), EPISODES[case])
@@ -101,6 +102,7 @@ class TestStoredFiles:
     def test_a_policy_acts_the_same(self, name):
         assert probes.actions(name) == FILES["actions"][name]
 
+    @pytest.mark.slow
     @pytest.mark.parametrize("algo", ["a3c", "ppo"])
     def test_a_run_resumes(self, algo):
         before = json.loads(Path(algo, "config.json").read_text())

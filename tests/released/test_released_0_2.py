@@ -61,10 +61,12 @@ def test_a_command_takes_its_old_arguments(command):
     check_command(probes.command_line()[command], COMMANDS[command])
 
 
+@pytest.mark.slow
 def test_the_server_says_the_same():
     assert holds(new.server_messages(), SERVER["replies"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", EPISODES)
 def test_an_id_gives_the_same_observations_and_rewards(case):
     check_episode(new.episode(*case.split(", ")), EPISODES[case])

@@ -6,6 +6,7 @@ import pytest
 from emr_gym import EmrGymError, load_solver
 from emr_gym.remote.hub import Pretrained
 
+pytestmark = pytest.mark.slow
 QUESTION, FACTS = "What is the dog called?", ["It rained all day.", "Ada: My dog is called Biscuit."]
 
 

@@ -31,6 +31,7 @@ def accuracies(env_id, sizes, **arguments):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("env_id", "solver"), [(BABI, "memn2n"), (NOISY, "memn2n"), (BABI, "memnn-babi"), (SIMWORLD, "memnn")]
 )

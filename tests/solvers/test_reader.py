@@ -10,6 +10,7 @@ from emr_gym.solvers import DISTILBERT
 from emr_gym.solvers.quantized import Quantized
 from emr_gym.solvers.reader import Reader
 
+pytestmark = pytest.mark.slow
 FACT = "The lighthouse was designed by Élodie Marchand in 1871."
 QUESTION = "Who designed the lighthouse?"
 FILLER = "Rain fell on the fields, and the river ran past the mill, as it had done all through that winter."

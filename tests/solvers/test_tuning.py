@@ -7,6 +7,7 @@ from emr_agents import tune_reader
 from emr_agents.applications.solver_training.reader import _example
 from emr_gym import EmrGymError, Question, Stream, Task, load_solver
 
+pytestmark = pytest.mark.slow
 QUESTION = "Who built the mill?"
 
 

@@ -16,6 +16,8 @@ from triviaqa_files import write_parquet
 from emr_gym import load_solver
 from emr_gym.tasks.triviaqa.fetching import REVISION as COMMIT
 
+pytestmark = pytest.mark.slow
+
 
 class Hub(BaseHTTPRequestHandler):
     def do_GET(self):

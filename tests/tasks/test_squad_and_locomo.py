@@ -29,6 +29,7 @@ def test_a_squad_question_that_cannot_be_placed_is_named(answers, message, tmp_p
         squad(tmp_path, answers)
 
 
+@pytest.mark.slow
 def test_real_squad(real_data):
     train, val, dev = (load_task(SQUAD, data_dir=real_data("squad"), split=split) for split in ("train", "val", "dev"))
     assert (len(dev.streams), sum(len(stream.questions) for stream in dev.streams)) == (48, 10_570)
@@ -64,6 +65,7 @@ def test_locomo_splits_long_turns_repairs_ids_and_counts_what_it_leaves_out(tmp_
     assert "left out: 1." in task.caveat
 
 
+@pytest.mark.slow
 def test_real_locomo_by_category(real_data):
     report = benchmark(LOCOMO, ["fifo", "hindsight"], data_dir=real_data("locomo"), score="evidence", progress=False)
     fifo, hindsight = report["results"]

@@ -119,6 +119,7 @@ def test_official_files_load(real_data):
         contents(folder, "verified")
 
 
+@pytest.mark.slow
 def test_real_dev_pages_hold_their_answers_and_hindsight_keeps_them(real_data):
     folder = real_data("triviaqa")
     report = benchmark(ENV, ["lifo", "hindsight"], data_dir=folder, split="verified", score="evidence", progress=False)

@@ -20,6 +20,7 @@ def test_an_ids_kind_is_its_tasks(id):
     assert ENVIRONMENTS[id].kind == kind_of(load_task(id))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("id", ["StreamingQA-bAbI-v0", "StreamingQA-TriviaQA-v0", "BudgetQA-FairytaleQA-v0"])
 def test_all_three_agree(id, tmp_path):
     options = {"steps": 1, "progress": False, "memory_size": 3}

@@ -12,6 +12,7 @@ from emr_agents.training.a3c import Actor
 from emr_agents.training.trainers import ALGORITHMS
 from emr_gym import EmrGymError
 
+pytestmark = pytest.mark.slow
 SETTINGS = {"width": 8, "envs": 4, "rollout": 4, "workers": 1}
 
 

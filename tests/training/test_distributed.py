@@ -7,6 +7,7 @@ import sys
 import pytest
 from commandline import run
 
+pytestmark = pytest.mark.slow
 SCRIPT = """
 import json, os, sys, pathlib, toys, emr_agents
 from emr_agents.training import run

@@ -129,6 +129,7 @@ def test_a_rollout_that_cannot_fit_is_refused_with_its_remedy(algo, tmp_path):
         emr_agents.train(SGD, tmp_path, algo=algo, hyperparameters={"envs": 40_000}, **SMALL | {"budget": 10**6})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "id", ["StreamingQA-bAbI-v0", "StreamingQA-ChainsEasy-v0", "StreamingQA-TVQA-v0", "BudgetQA-FairytaleQA-v0", SGD]
 )

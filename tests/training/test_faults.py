@@ -17,7 +17,8 @@ from emr_agents.policies.files import BEST, LATEST
 from emr_gym import EmrGymError
 from emr_gym.tasks.locations import Request
 
-SIMPLE = ("StreamingQA-bAbI-v0", "--set", "width=8", "--set", "layers=1", "--envs", "4")
+pytestmark = pytest.mark.slow
+SIMPLE = ("StreamingQA-bAbI-v0", "--set", "width=8", "--set", "layers=1", "--envs", "64")
 train = partial(emr_agents.train, hyperparameters={"width": 8, "envs": 4, "rollout": 4, "workers": 1}, progress=False)
 
 
@@ -58,7 +59,7 @@ def test_after_kill_9_the_workers_leave_and_the_run_resumes(tmp_path, capsys):
         assert len(family) >= 2
         assert "Another process is training" in emr(capsys, "train", *SIMPLE, "--out", tmp_path, "--resume").err
         process.kill()
-    goal = Checkpoint.load(tmp_path / LATEST).training["steps"] + 64
+    goal = Checkpoint.load(tmp_path / LATEST).training["steps"] + 1024
     resumed = emr(
         capsys, "train", *SIMPLE, "--out", tmp_path, "--resume", "--steps", goal, "--workers", 1, "--validations", 1
     )

@@ -18,6 +18,7 @@ from emr_agents.training.trainers import ALGORITHMS
 from emr_gym import EmrGymError
 from emr_gym.tasks.locations import Request
 
+pytestmark = pytest.mark.slow
 SMALL = {"width": 16, "layers": 1, "envs": 16, "rollout": 6, "workers": 1, "learning_rate": 5e-3}
 train = partial(emr_agents.train, NEEDLES, hyperparameters=SMALL, progress=False)
 

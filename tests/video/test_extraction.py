@@ -13,6 +13,7 @@ from PIL import Image
 from emr_agents.applications.video import extraction
 from emr_agents.applications.video.decoding import frames_of
 
+pytestmark = pytest.mark.slow
 RESNET = "microsoft/resnet-50"
 
 

@@ -57,6 +57,7 @@ def test_a_score_does_not_depend_on_its_batch():
     assert torch.allclose(solver(questions, memories), alone, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_a_solver_learns_from_subtitles_alone_with_glove_vectors(folder, tmp_path, capsys):
     vectors = np.random.default_rng(0).standard_normal((16, 24)).round(3)
     lines = [" ".join([word, *map(str, row)]) for word, row in zip(COLOURS + PLACES, vectors, strict=True)]
@@ -70,6 +71,7 @@ def test_a_solver_learns_from_subtitles_alone_with_glove_vectors(folder, tmp_pat
     assert load_solver(tmp_path / "s").words.weight.shape[1] == 24
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algo", ALGORITHMS)
 def test_every_trainer_runs_on_video_with_the_learned_encoder(algo, folder, tmp_path):
     settings = {"envs": 2, "rollout": 4, "workers": 1, "width": 8}
