@@ -1,5 +1,6 @@
 """The parts of `speed.py` that a user waits for: a first table, an answer, a long text, a long chat."""
 
+import json
 import tempfile
 import time
 import tracemalloc
@@ -150,7 +151,8 @@ def recurring() -> Iterator[Row]:
         yield ratio("An episode of 30,000 lines that all answer its 1,500 questions", large, "a tenth", usual, unit)
 
 
-def chat(messages: int = 10**6) -> Iterator[Row]:
+def add_messages(messages: int) -> None:
+    """Prints the µs a message and the MB of the process, for each tenth of them."""
     memory, source, tenths = OnlineMemory("pretrained", budget=2000), sentences(), []
     roles = cycle(["user", "assistant"])
     for _ in range(10):
@@ -158,6 +160,11 @@ def chat(messages: int = 10**6) -> Iterator[Row]:
         for text in islice(source, messages // 10):
             memory.add({"role": next(roles), "content": text})
         tenths.append((1e7 * (time.process_time() - began) / messages, psutil.Process().memory_info().rss / 2**20))
+    print(json.dumps(tenths))
+
+
+def chat(messages: int = 10**6) -> Iterator[Row]:
+    tenths = json.loads(watched("-c", f"import waits; waits.add_messages({messages})")[0])
     for first, last, unit in zip(tenths[0], tenths[-1], ("µs", "MB"), strict=True):
         yield ratio(f"`OnlineMemory.add`, the last tenth of {messages:,} messages", last, "the first", first, unit)
 
