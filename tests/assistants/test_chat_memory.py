@@ -377,7 +377,8 @@ def test_threads_may_share_one(make):
 
 
 def test_a_small_chat_is_small():
-    replayed(CHATS[0], ChatMemory(300))  # What all chats share is loaded once.
+    replayed(CHATS[0], first := ChatMemory(300))
+    talk(first, then=10)  # What all chats share is loaded once, for the first notes.
     tracemalloc.start()
     replayed(CHATS[0], memory := ChatMemory(300))
     talk(memory, then=10)
@@ -436,3 +437,12 @@ def test_a_tokenizer_counts_a_texts_own_tokens_and_keeps_its_settings():
     assert len(tokenizer.encode("a")) == 8
     like_tiktoken = SimpleNamespace(encode=lambda text: 1 / 0, encode_ordinary=list)
     assert load_cost(like_tiktoken)("<|endoftext|>") == 13
+
+
+def test_forget_takes_no_id_or_encoded_picture_for_the_text():
+    memory, picture = ChatMemory(), {"type": "image_url", "image_url": {"url": "data:image/png;base64,Ada0"}}
+    memory.add([SystemMessage("Be brief.", id="lc_44ada6"), said([picture]), *openai_step(["call_ada"], ["Found."])])
+    before = memory.messages()
+    assert (memory.forget("Ada"), memory.messages()) == (0, before)
+    memory.add(said([{"type": "tool_use", "id": "1", "name": "find", "input": {"id": "Ada"}}], "assistant"))
+    assert memory.forget("Ada") == 1

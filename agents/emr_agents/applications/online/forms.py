@@ -14,6 +14,8 @@ CUT, FORGOTTEN = "[… cut to fit]", "[forgotten]"
 _ROLES = (*SYSTEM, "user", "assistant", "tool", "function")
 _LANGCHAIN_ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool", "function": "function"}
 _STRUCTURE = ("role", "type", "id", "name", "tool_call_id", "tool_use_id")
+_OPAQUE = ("id", "tool_call_id", "tool_use_id", "signature", "base64")
+_ARGUMENTS = ("input", "args", "arguments")
 
 
 def store(message: Any) -> str:
@@ -137,10 +139,10 @@ def blanked(stored: str) -> str:
     """Its role, and its calls' and results' ids, with none of what it said."""
 
     def blank(value: Any, field: str = "") -> Any:
-        if field in ("input", "args", "arguments"):
+        if field in _ARGUMENTS:
             return "{}" if isinstance(value, str) else {}
         if isinstance(value, dict):
-            kept = (*_STRUCTURE, "data", "content", "tool_calls", "function", "custom", "input", "args", "arguments")
+            kept = (*_STRUCTURE, "data", "content", "tool_calls", "function", "custom", *_ARGUMENTS)
             return {name: blank(each, name) for name, each in value.items() if name in kept} | (
                 {"additional_kwargs": {}} if field == "data" else {}
             )
@@ -157,6 +159,22 @@ def blanked(stored: str) -> str:
     if not (calls_in(view := as_dict(_dumps(message))) or view["role"] in ("tool", "function")):
         fields.pop("name", None)
     return _dumps(message)
+
+
+def said_in(stored: str) -> Iterator[str]:
+    """Its strings, but for ids, signatures and encoded pictures, in which any short word stands by chance."""
+
+    def legible(value: Any, field: str = "") -> Any:
+        if field in _ARGUMENTS:  # An id in there is the user's.
+            return value
+        if isinstance(value, dict):
+            opaque = (*_OPAQUE, "data") if value.get("type") in ("base64", "redacted_thinking") else _OPAQUE
+            return {name: legible(each, name) for name, each in value.items() if name not in opaque}
+        if isinstance(value, list):
+            return list(map(legible, value))
+        return None if field in ("url", "image_url") and str(value).startswith("data:") else value
+
+    return strings_in(legible(json.loads(stored)))
 
 
 def strings_in(value: Any) -> Iterator[str]:

@@ -94,7 +94,7 @@ class NotedChat(Chat):
             return any(wanted in _folded(each) for each in [value, *forms.strings_in(value)])
 
         def is_in(stored: str) -> bool:
-            return any(map(has_it, [*forms.strings_in(stored), text_of(forms.as_dict(stored))]))
+            return any(map(has_it, [*forms.said_in(stored), text_of(forms.as_dict(stored))]))
 
         def is_noted(note: Note) -> bool:
             name = note.speaker.rpartition(" (")[0]
