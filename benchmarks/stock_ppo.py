@@ -8,6 +8,7 @@ from stable_baselines3 import PPO
 from emr_agents import suite
 from emr_agents.applications.suites import SUITES
 from emr_agents.defaults import defaults
+from emr_agents.hyperparameters import Hyperparameters
 from emr_agents.sb3 import StreamingQAVecEnv
 from emr_gym import ENVIRONMENTS
 
@@ -20,10 +21,11 @@ def main() -> None:
     for task in SUITES["core"].tasks:
         usual = defaults(kind=ENVIRONMENTS[task.id].kind, chosen=False, **task.arguments)
         arguments = {"score": usual["score"], "reward": usual["reward"], **task.arguments}  # As ours is paid.
+        gamma = Hyperparameters.among(usual).gamma
         for seed in seeds:
             if not (path := options.out / f"seed-{seed}" / f"{task.id}.zip").exists():
                 envs = StreamingQAVecEnv(task.id, 64, **arguments)
-                settings = {"n_steps": 16, "batch_size": 256, "n_epochs": 4, "gamma": usual.get("gamma", 0.85)}
+                settings = {"n_steps": 16, "batch_size": 256, "n_epochs": 4, "gamma": gamma}
                 PPO("MultiInputPolicy", envs, 1e-3, seed=seed, **settings).learn(task.steps).save(path)
     paths = ",".join(f"{options.out}/seed-{seed}/{{id}}.zip" for seed in seeds)
     suite("core", {"stock PPO": paths}, json_path=options.json)

@@ -56,11 +56,12 @@ def suite_core() -> str:
     return markdown(["`core`", *header[1:]], body)
 
 
-def _drill(id: str, tests: str) -> list[str]:
-    tasks = [load(file)["tasks"][id] for file in _files("core")]
+def _drill(id: str, tests: str, reports: list[Row]) -> list[str]:
+    """The first report is that of the rules."""
+    tasks = [report["tasks"][id] for report in reports]
     methods = {name: method for task in tasks for name, method in task["methods"].items()}
     scores = {name: fmean(method["scores"]) for name, method in methods.items()}
-    rule = max(load("suites/core/0-rules")["tasks"][id]["methods"], key=scores.__getitem__)
+    rule = max(tasks[0]["methods"], key=scores.__getitem__)
     learned = max((name for name in methods if methods[name]["seconds"]), key=scores.__getitem__)
     return [
         f"`{id}`",
@@ -97,8 +98,9 @@ def _other(name: str, size: int, tests: str) -> list[str]:
 
 
 def choosing() -> str:
+    reports = list(map(load, _files("core")))
     drills = [
-        _drill(f"StreamingQA-{name}{level}-v0", tests)
+        _drill(f"StreamingQA-{name}{level}-v0", tests, reports)
         for name, tests in _DRILLS.items()
         for level in ("Easy", "Medium", "Hard")
     ]

@@ -76,18 +76,18 @@ def readme() -> Iterator[Row]:
     yield alone("The README's first command, after the install", seconds, "s")
 
 
-def feed() -> Iterator[Row]:
-    def rate(budget: int, words: int = 10**6) -> tuple[float, float]:
-        with file_of(words) as path:
-            script = (
-                f"import time, emr_agents; memory = emr_agents.OnlineMemory({budget=}); began = time.perf_counter();"
-                f"memory.feed(open({path!r}, encoding='utf-8').read()); print(time.perf_counter() - began)"
-            )
-            out, _, megabytes = watched("-c", script)
+def feed(words: int = 10**6) -> Iterator[Row]:
+    def rate(path: str, budget: int) -> tuple[float, float]:
+        script = (
+            f"import time, emr_agents; memory = emr_agents.OnlineMemory({budget=}); began = time.perf_counter();"
+            f"memory.feed(open({path!r}, encoding='utf-8').read()); print(time.perf_counter() - began)"
+        )
+        out, _, megabytes = watched("-c", script)
         return words / float(out), megabytes
 
-    for large, usual, unit in zip(rate(20_000), rate(2000), ("words/s", "MB at peak"), strict=True):
-        yield ratio("`OnlineMemory.feed` at a budget of 20,000", large, "at 2,000", usual, unit)
+    with file_of(words) as path:
+        for large, usual, unit in zip(rate(path, 20_000), rate(path, 2000), ("words/s", "MB at peak"), strict=True):
+            yield ratio("`OnlineMemory.feed` at a budget of 20,000", large, "at 2,000", usual, unit)
 
 
 def ask() -> Iterator[Row]:
