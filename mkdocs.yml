@@ -46,44 +46,33 @@ nav:
       - index.md
       - tutorial.md
       - terms.md
-      - choosing.md
-  - Environments:
       - environment.md
+  - Tasks and their results:
       - bookings.md
-      - drills.md
       - triviaqa.md
       - text.md
       - worlds.md
       - video.md
-      - own-data.md
-      - solvers.md
-  - Policies and training:
-      - policies.md
+  - Train:
       - training.md
+      - own-data.md
       - sb3.md
-  - Experiments:
-      - paper.md
+      - policies.md
+      - solvers.md
+  - Test an idea:
       - suite.md
       - experiments.md
       - replays.md
-      - Your own parts: extending.md
-  - Using the memory:
+      - extending.md
+  - Use the memory:
       - assistants.md
       - online.md
-      - ask.md
-      - language-models.md
-  - Results:
-      - In short: results.md
-      - The bookings: results-bookings.md
-      - Other text: results-text.md
-      - In slots: results-slots.md
-      - Chats: results-chat.md
-      - leaderboard.md
+  - Check a figure:
+      - results.md
+      - paper.md
       - speed.md
   - api.md
   - The project:
       - contributing.md
       - changelog.md
-      - architecture.md
       - benchmarks.md
-      - references.md

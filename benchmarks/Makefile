@@ -13,14 +13,15 @@ babi := StreamingQA-bAbI-v0
 noisy := StreamingQA-bAbINoisy-v0
 simworld := StreamingQA-SimWorld-v0
 triviaqa := StreamingQA-TriviaQA-v0
-shuffled := $(triviaqa) --env-arg shuffle=paragraphs
+bookings := BudgetQA-SGD-v0
+star := BudgetQA-STAR-v0
 
 SETS := locomo triviaqa squad fairytaleqa
 SETTINGS := 8-200 8-mixed 16-200 16-400 32-800 star
 WORDS := $(SETTINGS) ablations f1-sgd f1-star rough-sgd rough-star persona slots-val slots-dev budget-val budget-dev locomo
 RULES := fifo lifo uniform
-NETWORKS := independent bigru transformer
-OTHERS := ppo-bigru ppo-transformer a2c-bigru maskable-ppo-bigru recurrent-ppo-bigru reinforce-bigru
+SEEDS := --seed 0 --seed 1 --seed 2
+ALGORITHMS := a3c ppo a2c recurrent-ppo reinforce imitation
 # On a CPU without bfloat16 instructions, add BF16= to the command: float32 is several times as fast there.
 BF16 := --precision bfloat16
 INT8 := --precision int8
@@ -28,29 +29,22 @@ INT8 := --precision int8
 # A result replaces only what the same command wrote, so the old file goes first.
 fresh = $$(rm -f $@ && echo $@)
 policies = $(addprefix --policy ,$(1))
-sizes = $(addprefix --memory-size ,$(1))
-comma := ,
 done = $(addsuffix /done,$(1))
-# A run's folder is runs/<task>/<algo>-<network>-<seed>.
-network = $(filter salience $(NETWORKS),$(subst -, ,$*))
-train = rm -rf $(@D) && emr train $(1) --out $(@D) --algo $(firstword $(subst -$(network), ,$*)) --network $(network) \
-	--seed $(lastword $(subst -, ,$*)) $(2) && touch $@
 
-all: $(addprefix $R/,$(addsuffix .json,babi noisy algorithms world triviaqa triviaqa-sizes shuffled \
-	plain squad squad-evidence locomo locomo-evidence babi-tasks annealed ask chat chat-locomo chat-tools chat-tools-dev chat-speed \
-	bookings bookings-evidence start solver/sgd solver/rewards solver/star solver/triviaqa \
+all: $(addprefix $R/,$(addsuffix .json,babi noisy simworld algorithms babi-tasks triviaqa start squad-evidence locomo-evidence \
+	ask chat chat-locomo chat-tools chat-tools-dev solver/sgd solver/rewards solver/star solver/triviaqa \
 	$(addprefix words/,$(WORDS)) $(addprefix suites/quick/,0-rules 1-pointwise 4-transformer) \
 	$(addprefix suites/core/,0-rules 1-pointwise 2-independent 3-bigru 4-transformer 5-ppo-transformer 6-stock-ppo 7-ppo-similar) \
 	$(addprefix suites/hard/,0-rules 7-ppo-similar 8-dqn-linked) \
-	$(addprefix budget-,triviaqa-400 reward float32 locomo-sizes triviaqa-sizes) \
-	$(foreach set,$(SETS),budget-$(set) budget-$(set)-evidence leaderboard/$(set)/emr-gym) leaderboard/speed)) \
+	budget-float32 $(foreach set,$(SETS),budget-$(set)-evidence leaderboard/$(set)/emr-gym) \
+	$(foreach set,locomo squad fairytaleqa,leaderboard/$(set)/surprisal))) \
 	$(foreach name,babi triviaqa tvqa memory-networks,$R/paper/$(name)/tables.md)
 
 publish:
 	cp -R $R/. benchmarks/results/ && python benchmarks/page.py
 
 # These are timed, so make them alone, on an idle machine.
-timed: $R/speed.json $R/training.json $R/words.json
+timed: $R/speed.json $R/training.json $R/words.json $R/chat-speed.json $R/leaderboard/speed.json
 $R/speed.json $R/training.json $R/words.json $R/ask.json: $R/%.json:
 	python benchmarks/$*.py --out $@
 
@@ -67,8 +61,8 @@ $R/paper/%/tables.md:
 runs/weights/babi.safetensors: runs/imitated/babi/done
 runs/weights/noisy.safetensors: runs/refined/noisy/done
 runs/weights/simworld.safetensors: runs/refined/simworld/done
-runs/weights/triviaqa.safetensors: runs/triviaqa/a3c-transformer-0/done
-runs/weights/bookings.safetensors: runs/bookings/wide/done
+runs/weights/triviaqa.safetensors: runs/graded/done
+runs/weights/bookings.safetensors: runs/bookings/done
 runs/weights/dialogues.safetensors: runs/words/mixture/done
 $(SCORERS:$(SHIPPED)/%=runs/weights/%): runs/weights/salience-%.safetensors: runs/scorers/%/done
 $(SCORERS:$(SHIPPED)/%=runs/weights/%) $(foreach name,babi noisy simworld triviaqa bookings dialogues,runs/weights/$(name).safetensors):
@@ -88,6 +82,12 @@ refine_simworld := --steps 2e6 $(addprefix --set ,learning_rate=1e-3 entropy=0.0
 runs/refined/%/done: runs/imitated/%/done
 	rm -rf $(@D) && emr train $($*) --algo a3c --init $(<D) --reward sparse --workers 1 --envs 256 $(refine_$*) \
 		--out $(@D) && touch $@
+# About one pass over the subset. More overfits it.
+runs/graded/done:
+	rm -rf $(@D) && emr train $(triviaqa) --algo a3c --workers 1 --steps 5e5 --grader distilbert $(BF16) --out $(@D) && touch $@
+runs/bookings/done:
+	rm -rf $(@D) && emr train $(bookings) --algo a3c --workers 1 --steps 1.5e6 --set width=64 --set learning_rate=3e-3 \
+		--out $(@D) && touch $@
 
 # BudgetQA. No scorer sees LoCoMo. With layers=1 the network is linear, which carries over best to other text.
 
@@ -104,8 +104,6 @@ scorer_fairytaleqa := --steps 5e5
 
 runs/scorers/%/done:
 	rm -rf $(@D) && emr train $(budget_$*) --algo imitation $(LINEAR) $(scorer_$*) --out $(@D) && touch $@
-runs/rewarded/%/done:
-	$(call train,$(budget_squad) --budget 400,--workers 1 --steps 3e5 --validations 3 --set encodings=false --set layers=1)
 
 BUDGETS := $(addprefix --budget ,400 1000 2000 4000)
 ALL_RULES := $(RULES) reservoir lead-recent novelty rare-words shortest longest
@@ -113,15 +111,19 @@ measure = emr benchmark $(budget_$*) --json $(fresh)
 
 $R/budget-%-evidence.json: $(SCORERS)
 	$(measure) --score evidence $(BUDGETS) $(call policies,$(ALL_RULES) pretrained hindsight)
-$R/budget-%-sizes.json: $(SCORERS)
-	$(measure) $(INT8) $(BUDGETS) --limit 300 $(call policies,$(RULES) novelty pretrained)
-$R/budget-squad.json: LIMIT = --limit 1000
-$R/budget-%.json: $(SCORERS)
-	$(measure) $(INT8) $(LIMIT) $(call policies,$(RULES) novelty rare-words pretrained all)
-$R/budget-triviaqa-400.json: $(SCORERS)
-	emr benchmark $(budget_triviaqa) $(INT8) --budget 400 --json $(fresh) $(call policies,lifo pretrained)
+$R/leaderboard/squad/%: LIMIT = --limit 1000
+$R/leaderboard/%/emr-gym.json: $(SCORERS)
+	$(measure) $(INT8) $(LIMIT) $(call policies,pretrained $(RULES) novelty rare-words textrank all)
+# GPT-2 would take hours to read TriviaQA's pages, so that board lacks it.
+$R/leaderboard/%/surprisal.json: $(SCORERS)
+	$(measure) $(INT8) $(LIMIT) $(call policies,pretrained surprisal)
+$R/leaderboard/speed.json: $(SCORERS)
+	python benchmarks/peers.py --out $@
 $R/budget-float32.json: $(SCORERS)
 	emr benchmark $(budget_triviaqa) --json $(fresh) --policy pretrained
+
+# Chats
+
 CHAT := $(SHIPPED)/salience-chat.safetensors
 $R/chat.json: $(SCORERS) $(CHAT)
 	python benchmarks/chat.py --out $@
@@ -137,43 +139,9 @@ runs/chat/turns-%.jsonl:
 	emr benchmark $(budget_locomo) $(INT8) --policy $* --per-question $(fresh)
 $R/chat-locomo.json: $(patsubst %,runs/chat/%.jsonl,turns-novelty $(addprefix sentences-,pretrained novelty rare-words specifics))
 	python benchmarks/chat_locomo.py $^ --out $@
-# GPT-2 reads a few hundred words a second on one core, so the leaderboard asks samples.
-board_locomo := --limit 600
-board_triviaqa := --max-streams 32
-board_squad := --max-streams 12 --limit 400
-board_fairytaleqa := --limit 400
-$R/leaderboard/%/emr-gym.json: $(SCORERS)
-	$(measure) $(INT8) $(board_$*) $(call policies,pretrained fifo lifo novelty rare-words shortest longest surprisal textrank)
-$R/leaderboard/speed.json: $(SCORERS)
-	python benchmarks/peers.py --out $@
-
-$R/budget-reward.json: runs/rewarded/a3c-salience-0/done $(SCORERS)
-	emr benchmark $(budget_squad) --score evidence $(BUDGETS) --json $(fresh) $(call policies,$(ALL_RULES) $(<D) pretrained)
-
-# Bookings. Each folder is a sweep of three seeds.
-
-bookings := BudgetQA-SGD-v0
-SEEDS := --seed 0 --seed 1 --seed 2
-BOOKERS := a3c-transformer a3c-salience a3c-independent a3c-bigru ppo-transformer imitation-transformer
-runs/bookings/%/done: STEPS = --steps 2.5e5
-runs/bookings/a3c-transformer/done runs/bookings/a3c-salience/done: STEPS =
-runs/bookings/%/done:
-	emr train $(bookings) --algo $(firstword $(subst -, ,$*)) --network $(network) --workers 1 $(STEPS) $(SEEDS) \
-		--out $(@D) && touch $@
-runs/bookings/wide/done:
-	rm -rf $(@D) && emr train $(bookings) --algo a3c --workers 1 --steps 1.5e6 --set width=64 --set learning_rate=3e-3 \
-		--out $(@D) && touch $@
-
-BOOKING_ROWS := $(call policies,fifo lifo uniform specifics settled $(foreach n,$(BOOKERS),$n=runs/bookings/$n) pretrained=$(SHIPPED)/bookings.safetensors all hindsight)
-$R/bookings-evidence.json $R/bookings.json: $(call done,$(BOOKERS:%=runs/bookings/%)) $(SHIPPED)/bookings.safetensors
-$R/bookings-evidence.json:
-	emr benchmark $(bookings) --score evidence --json $(fresh) $(BOOKING_ROWS)
-$R/bookings.json:
-	emr benchmark $(bookings) $(INT8) --limit 800 --json $(fresh) $(BOOKING_ROWS)
 
 # The network that reads words. On each set it has the default run, with three seeds.
 
-star := BudgetQA-STAR-v0
 DIALOGUES := $(SHIPPED)/dialogues.safetensors
 runs/words/sgd/done: ENV = $(bookings)
 runs/words/star/done: ENV = $(star)
@@ -278,62 +246,24 @@ $R/start.json: runs/start/delta/done runs/start/sparse/done
 
 # The simulated worlds
 
-runs/babi/%/done:
-	$(call train,$(babi),--workers 1 --steps 1e6)
-ANNEALED := $(addprefix --set ,rollout=8 learning_rate=4e-3 gamma=0.95 entropy=0.16 final_entropy=0.005)
-runs/annealed/%/done:
-	$(call train,$(babi),--workers 1 --envs 128 --steps 3e6 --validations 5 $(ANNEALED))
-runs/defaults/%/done:
-	unset OMP_NUM_THREADS && $(call train,$(babi))
-
-runs/noisy/%/done:
-	$(call train,$(noisy),--workers 1 --steps 1e6)
-$R/babi.json $R/noisy.json: $R/%.json: $(SHIPPED)/%.safetensors \
-		$(foreach n,$(NETWORKS),$(foreach s,0 1 2,runs/%/a3c-$n-$s/done))
-	emr benchmark $($*) $(call sizes,5 10 15) --json $(fresh) $(call policies,$(RULES) \
-		$(foreach n,$(NETWORKS),runs/$*/a3c-$n-0,runs/$*/a3c-$n-1,runs/$*/a3c-$n-2) tracker pretrained hindsight)
-$R/algorithms.json: $(call done,runs/defaults/a3c-transformer-0 $(OTHERS:%=runs/babi/%-0))
-	emr benchmark $(babi) --json $(fresh) $(call policies,fifo $(^D))
-$R/annealed.json: $(foreach s,0 1 2,runs/annealed/a3c-transformer-$s/done)
-	emr benchmark $(babi) --json $(fresh) $(call policies,fifo $(subst $() ,$(comma),$(^D)))
-$R/world.json: $(SHIPPED)/simworld.safetensors
-	emr benchmark $(simworld) --json $(fresh) $(call policies,$(RULES) tracker pretrained hindsight)
-
+$R/babi.json $R/noisy.json $R/simworld.json: $R/%.json: $(SHIPPED)/%.safetensors
+	emr benchmark $($*) --json $(fresh) $(call policies,$(RULES) tracker pretrained hindsight)
+runs/algorithms/a3c/done: WORKERS = --workers 1
+runs/algorithms/%/done:
+	rm -rf $(@D) && emr train $(babi) --algo $* --steps 1e6 $(WORKERS) --out $(@D) && touch $@
+$R/algorithms.json: $(call done,$(ALGORITHMS:%=runs/algorithms/%))
+	emr benchmark $(babi) --json $(fresh) $(call policies,fifo $(foreach name,$(ALGORITHMS),$(name)=runs/algorithms/$(name)))
 $R/babi-tasks.json: emr_gym/models/weights/memn2n-all.safetensors
 	python benchmarks/babi_tasks.py --out $@
 
-# TriviaQA
+# Text in slots
 
-# About one pass over the subset. More overfits it.
-GRADED := --workers 1 --steps 5e5 --grader distilbert $(BF16)
-runs/triviaqa/%/done:
-	$(call train,$(triviaqa),$(GRADED))
-runs/shuffled/%/done:
-	$(call train,$(shuffled),$(GRADED))
-runs/plain/%/done:
-	$(call train,$(triviaqa),--score evidence --reward delta)
-
-$R/triviaqa.json: $(call done,runs/triviaqa/a3c-independent-0 runs/triviaqa/a3c-bigru-0) | $(SHIPPED)/triviaqa.safetensors
-	emr benchmark $(triviaqa) $(BF16) --json $(fresh) $(call policies,$(RULES) $(^D) pretrained hindsight)
+$R/triviaqa.json: $(SHIPPED)/triviaqa.safetensors
+	emr benchmark $(triviaqa) $(INT8) --json $(fresh) $(call policies,lifo novelty pretrained hindsight)
 $R/solver/triviaqa.json: runs/solver/triviaqa/done
 	emr benchmark $(triviaqa) $(INT8) --json $(fresh) $(call policies,$(RULES) loss=$(<D))
-$R/triviaqa-sizes.json: $(call done,runs/triviaqa/a3c-bigru-0) | $(SHIPPED)/triviaqa.safetensors
-	emr benchmark $(triviaqa) --score evidence $(call sizes,10 20 40) --json $(fresh) \
-		$(call policies,$(RULES) novelty $(^D) pretrained hindsight)
-$R/shuffled.json: runs/shuffled/a3c-transformer-0/done
-	emr benchmark $(shuffled) $(BF16) --json $(fresh) $(call policies,$(RULES) $(^D))
-$R/plain.json: runs/plain/ppo-transformer-0/done
-	emr benchmark $(triviaqa) --json $(fresh) $(call policies,lifo $(^D))
-
-# SQuAD and LoCoMo
-
-$R/squad.json: $(SHIPPED)/triviaqa.safetensors
-	emr benchmark StreamingQA-SQuAD-v0 --limit 500 --json $(fresh) $(call policies,$(RULES) pretrained)
-$R/locomo.json: $(SHIPPED)/triviaqa.safetensors
-	emr benchmark StreamingQA-LoCoMo-v0 --solver google/flan-t5-small --limit 500 --json $(fresh) \
-		$(call policies,$(RULES) pretrained)
 $R/squad-evidence.json: ID = SQuAD
 $R/locomo-evidence.json: ID = LoCoMo
 $R/squad-evidence.json $R/locomo-evidence.json: $(SHIPPED)/triviaqa.safetensors
 	emr benchmark StreamingQA-$(ID)-v0 --score evidence --json $(fresh) \
-		$(call policies,$(RULES) reservoir lead-recent novelty pretrained hindsight)
+		$(call policies,$(RULES) novelty pretrained hindsight)

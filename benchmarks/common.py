@@ -17,6 +17,7 @@ from emr_gym.runtime.versions import versions
 
 RESULTS = Path(__file__).parent / "results"  # The published ones.
 FRESH = Path("runs/results")
+SETS = {"locomo": "LoCoMo", "triviaqa": "TriviaQA", "squad": "SQuAD", "fairytaleqa": "FairytaleQA"}
 
 
 def hardware() -> str:

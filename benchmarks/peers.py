@@ -7,13 +7,12 @@ import time
 from itertools import accumulate
 from pathlib import Path
 
-from common import FRESH, finish
-from reports import SETS
+from common import FRESH, SETS, finish
 
 from emr_agents.evaluation.evaluator import Evaluator
 from emr_gym import Question, Stream, load_task, make_setup
 
-POLICIES = "pretrained", "fifo", "lifo", "novelty", "rare-words", "shortest", "longest", "surprisal", "textrank"
+POLICIES = "pretrained", "fifo", "lifo", "uniform", "novelty", "rare-words", "surprisal", "textrank"
 
 
 def rate(name: str, policy: str, words: int) -> float:

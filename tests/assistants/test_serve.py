@@ -92,7 +92,7 @@ def test_a_wrong_call_is_named_and_the_episode_goes_on(url):
 
 
 def test_the_client_of_the_docs(url, capsys):
-    page = (Path(__file__).parents[2] / "docs/language-models.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/training.md").read_text("utf-8")
     with connected(url):
         pass
     exec(re.search(r"(?s)```python\n(.*?)```", page)[1].replace("http://127.0.0.1:8000", url), {})

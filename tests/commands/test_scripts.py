@@ -71,12 +71,10 @@ def result_of(script, tmp_path):
 
 @pytest.mark.slow
 def test_the_published_tables_are_those_of_the_results(script, tmp_path):
-    pages = [
-        path.relative_to(ROOT) for path in [ROOT / "README.md", ROOT / "benchmarks/README.md", *ROOT.glob("docs/*.md")]
-    ]
+    pages = [path.relative_to(ROOT) for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]]
     for page in pages:
         (tmp_path / page).parent.mkdir(exist_ok=True)
-        emptied = re.sub(r"(?s)(<!-- table: \w+ -->\n).*?(?=<!-- end)", r"\1", text_of(ROOT / page))
+        emptied = re.sub(r"(?s)(<!-- table: \S+ -->\n).*?(?=<!-- end)", r"\1", text_of(ROOT / page))
         (tmp_path / page).write_text(emptied, "utf-8")
     script(ROOT / "benchmarks/page.py", "--root", tmp_path)
     assert [page for page in pages if text_of(tmp_path / page) != text_of(ROOT / page)] == []

@@ -3,9 +3,11 @@
 from pathlib import Path
 
 import numpy as np
+from common import SETS
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from reports import SETS, by_policy, load, title
+
+from tables.cells import load, rows_of, title
 
 _COLOURS = {
     "FIFO": "#8a94a6",
@@ -24,26 +26,22 @@ _COLOURS = {
 _BY_ANSWERS = {reward: [f"{reward}-short", reward] for reward in ("loss", "dense", "sparse")}
 
 
-def against_size(axes: Axes, name: str, metric: str, heading: str) -> None:
+def against_budget(axes: Axes, set: str) -> None:
     """Bands are 95% intervals. Rules are dashed."""
-    report = load(name)
-    axis = "budget" if report["arguments"].get("budget") else "memory_size"
-    for rows in by_policy(report):
-        label, sizes = title(rows[0]), [row[axis] for row in rows]
-        if label not in _COLOURS:
-            continue
-        style = "o-" if rows[0]["training"] else ".--"
-        axes.plot(sizes, [row["metrics"][metric] for row in rows], style, color=_COLOURS[label], label=label, ms=4)
-        low, high = np.transpose([row["ci95"][metric] for row in rows])
-        axes.fill_between(sizes, low, high, color=_COLOURS[label], alpha=0.12, linewidth=0)
-    xlabel = "budget, words" if axis == "budget" else "memory size N"
-    axes.set(title=heading, xlabel=xlabel, ylabel=f"{metric.replace('f1', 'F1')}, %", xticks=report["arguments"][axis])
+    report = load(f"budget-{set}-evidence")
+    budgets = report["arguments"]["budget"]
+    for label, colour in _COLOURS.items():
+        if rows := [row for row in report["results"] if title(row["policy"]) == label]:
+            style = "o-" if rows[0]["training"] else ".--"
+            axes.plot(budgets, [row["metrics"]["evidence"] for row in rows], style, color=colour, label=label, ms=4)
+            low, high = np.transpose([row["ci95"]["evidence"] for row in rows])
+            axes.fill_between(budgets, low, high, color=colour, alpha=0.12, linewidth=0)
+    axes.set(title=SETS[set], xlabel="budget, words", ylabel="evidence, %", xticks=budgets)
 
 
 def against_answers(axes: Axes, metric: str, heading: str) -> None:
     """A point is a run, or the mean of its seeds. Level lines are the policies that asked the reader nothing."""
-    files = "words/f1-sgd", "solver/sgd", "solver/rewards"
-    rows = {row["policy"]: row for file in files for row in load(file)["results"]}
+    rows = rows_of("words/f1-sgd") | rows_of("solver/sgd") | rows_of("solver/rewards")
     for label, names in _BY_ANSWERS.items():
         answers = [np.mean([run["answers"] for run in rows[name]["training"]]) for name in names]
         means = np.array([rows[name]["metrics"][metric] for name in names])
@@ -57,10 +55,7 @@ def against_answers(axes: Axes, metric: str, heading: str) -> None:
 
 
 PICTURES = {
-    "budget": [
-        *((against_size, f"budget-{set}-sizes", "f1", f"{SETS[set]}: F1") for set in ("locomo", "triviaqa")),
-        *((against_size, f"budget-{set}-evidence", "evidence", f"{name}: evidence kept") for set, name in SETS.items()),
-    ],
+    "budget": [(against_budget, set) for set in SETS],
     "answers": [(against_answers, "f1", "The reader's F1"), (against_answers, "evidence", "Evidence kept")],
 }
 

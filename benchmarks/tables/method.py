@@ -1,0 +1,18 @@
+"""Where the results come from."""
+
+from collections import defaultdict
+
+from common import RESULTS
+
+from tables.cells import load
+
+
+def versions() -> str:
+    names = defaultdict(list)
+    for path in sorted(RESULTS.rglob("*.json")):
+        name = path.relative_to(RESULTS).with_suffix("").as_posix()
+        if made_by := load(name).get("versions"):
+            names[made_by["emr-gym"]].append(f"`{name}.json`")
+    usual = max(names, key=lambda version: len(names[version]))
+    others = [f"{', '.join(files)}, which {version} measured" for version, files in names.items() if version != usual]
+    return f"Version {usual} measured every result" + "".join(f", but for {each}" for each in others) + "."
