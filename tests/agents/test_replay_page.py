@@ -443,7 +443,7 @@ def test_a_drill_and_each_policy_are_explained(open_page):
     [person, alias, _] = next(names for names in ALIASES.values() if any(names[1] in item for item in replay.items))
     for words in ("only the last item on each person counts", f"{person} is also {alias}", "room for 8 items"):
         expect(tab.locator("#about")).to_contain_text(words)
-    expect(tab.locator("#policies li")).to_contain_text(["Keeps the last N items.", "at random", "the shortest item."])
+    expect(tab.locator("#policies li")).to_contain_text(["Keeps the newest items.", "at random", "the shortest item."])
     expect(tab.locator("#policies")).not_to_contain_text("detail")
     tab.locator("#step").fill("8")
     expect(tab.locator(".decisions small").nth(1)).to_contain_text("It was drawn at random, with a chance of 11.1%.")

@@ -23,8 +23,8 @@ class ByPosition:
         return self._sign * np.asarray(items.positions)
 
 
-fifo = ByPosition("fifo", 1, "Keeps the last N items.")
-lifo = ByPosition("lifo", -1, "Keeps the first N items.")
+fifo = ByPosition("fifo", 1, "Keeps the newest items.")
+lifo = ByPosition("lifo", -1, "Keeps the oldest items.")
 
 
 def uniform(candidates: Candidates) -> np.ndarray:
