@@ -48,6 +48,10 @@ timed: $R/speed.json $R/training.json $R/words.json $R/chat-speed.json $R/leader
 $R/speed.json $R/training.json $R/words.json $R/ask.json: $R/%.json:
 	python benchmarks/$*.py --out $@
 
+# This one needs a GPU, so no other target asks for it.
+$R/gpu.json:
+	python benchmarks/gpu.py --questions 0 --paid-steps 0 --seconds 5 --out $@
+
 # The papers
 
 paper_triviaqa := $(INT8)

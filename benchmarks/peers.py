@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import sys
 import tempfile
 import time
 from itertools import accumulate
@@ -37,6 +38,7 @@ def main() -> None:
     parser.add_argument("--words", type=int, default=4000)
     parser.add_argument("--out", type=Path, default=FRESH / "leaderboard/speed.json")
     options = parser.parse_args()
+    sys.path.append(os.curdir)  # For `module:object`, as `emr` does.
     rows = {
         set: {policy: round(rate(name, policy, options.words)) for policy in options.policy}
         for set, name in SETS.items()

@@ -17,6 +17,14 @@ def test_the_step_at_which_evidence_was_lost():
     assert [lifo.lost_at(result) for result in lifo.results] == [None, 0]
 
 
+def test_a_rule_that_is_named_by_its_module_is_described_by_its_docstring(tmp_path, monkeypatch):
+    rule = 'def first(candidates):\n    "Evicts the first."\n    return numpy.zeros(candidates.shape)\n'
+    (tmp_path / "described.py").write_text(f"import numpy\n{rule}")
+    monkeypatch.syspath_prepend(tmp_path)
+    [track] = watch(TASK, ["described:first"], progress=False).tracks
+    assert track.about == "Evicts the first."
+
+
 def test_probabilities_are_the_policys_and_recording_them_changes_no_draw():
     fifo, uniform = watch(TASK, ["fifo", "uniform"], seed=3, progress=False).tracks
     assert np.array(fifo.probabilities).tolist() == [[1, 0, 0]] * 4

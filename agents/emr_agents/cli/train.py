@@ -44,7 +44,7 @@ def add_to(commands: Any) -> None:
     add("--algo", help=f"{', '.join(ALGORITHMS)} or module:Class (default: ppo; dqn on dialogues, or for a reader)")
     add(
         "--network",
-        help="linked, transformer, bigru, independent, salience, pointwise or module:object",
+        help="linked, similar, transformer, bigru, independent, salience, pointwise or module:object",
     )
     add("--memory-size", type=int, metavar="N", help="slots (default: the task's)")
     add("--budget", type=count, help="on a BudgetQA id, the most words kept (default: the task's)")

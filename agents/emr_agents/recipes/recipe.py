@@ -39,7 +39,7 @@ class Recipe:
         pretrained: The checkpoint that the policy `pretrained` stands for.
         pretrained_bare: The one for an environment with the bare observation, if `pretrained` needs another.
         rules: Policies that can be named on the family's tasks.
-        reference: The name of the rule to beat. A report sets the others against it, if it is among them.
+        reference: The name of the rule to beat. It counts among the rules, the best of which a report compares with.
     """
 
     score: str | None = None

@@ -9,6 +9,7 @@ from typing import Any
 from emr_agents.policies.base import Policy
 from emr_agents.policies.catalog import POLICIES, PRETRAINED
 from emr_gym import ENVIRONMENTS, Setup, Task
+from emr_gym.runtime.plugins import is_reference, resolve
 from emr_gym.tasks.drills.common import ALIASES
 from emr_gym.text.sentences import count_words
 
@@ -54,6 +55,8 @@ def about_policy(given: Any, policy: Policy) -> str:
     if "algo" in (run := policy.training):
         shipped = "The policy that is shipped for this task: the" if given == PRETRAINED else "The"
         return f"{shipped} network {run['network']}, which {run['algo']} trained for {run['steps']:,} decisions."
+    if isinstance(given, str) and is_reference(given):
+        given = resolve(given)
     if isinstance(given, str | Path):
         return POLICIES.get(str(given), "")
     return " ".join(inspect.cleandoc(given.__doc__ or "").partition("\n\n")[0].split())
