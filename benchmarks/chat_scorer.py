@@ -89,6 +89,7 @@ def main() -> None:
     weights = fit(sets)
     training = {"env": TASK, "algo": "logistic regression", "network": "salience", "seed": 0, "init": None}
     training |= {"labels": "trained on labelled facts", "encoder": describe(load_encoder("static-whole"))}
+    training["source"] = "files"
     training |= {"steps": sum(len(each.facts) for each in sets), "seconds": round(time.process_time() - start, 1)}
     training["usual_score"] = float(np.median(np.concatenate([each.scores(weights)[each.facts] for each in sets])))
     shape = Architecture(WIDTH, len(USED), network="salience", layers=1, feature_set=CHAT.name)

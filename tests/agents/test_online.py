@@ -200,3 +200,10 @@ def test_ask_names_what_is_wrong_with_a_file(content, message, tmp_path, capsys)
         (tmp_path / "notes").write_bytes(content)
     status, out, err = emr(capsys, "ask", tmp_path / "notes", "Who?", "--policy", "fifo")
     assert (status, out, message in err) == (1, "", True)
+
+
+def test_a_turn_takes_the_role_of_a_chat_message():
+    memory = OnlineMemory("fifo", budget=9)
+    for role in ("system", "user", "assistant", "tool"):
+        memory.add_turn("Hello.", role=role)
+    assert [item.text.role for item in memory.items] == ["agent", "user", "agent", "tool"]

@@ -133,6 +133,9 @@ def test_from_the_overview_to_the_eviction(open_page, toy, screen, press):
     press(tab.locator("#grid").get_by_text("✗ evicted").first)
     expect(tab.locator("#asked")).to_have_text("i1")
     expect(tab.locator(".decisions").first).to_have_text("Evicts item 1: i1It is the oldest. It makes room for item 3.")
+    why = "fifo evicted item 1 when item 3 arrived. It is the oldest.Item 3: i3"
+    expect(tab.locator("#why li").first).to_have_text(why)
+    expect(tab.locator("#why li").first).to_be_in_viewport()
     expect(fifo.locator(".going.proof .text")).to_have_text("i1")
     expect(tab.locator(".track").last.locator(".figure")).to_have_text(["33.3%"] * 3)
     expect(tab.locator("#evidence td").nth(1)).to_have_text("✓ kept")
@@ -308,7 +311,7 @@ def test_partial_and_lucky_answers_are_marked_apart(open_page):
     cells = ["✓ right F1 100", "≈ partly right F1 50", "? lucky F1 100", "✗ misread F1 0"]
     expect(tab.locator("#grid td")).to_have_text([f"{cell}16 June" for cell in cells])
     expect(tab.locator("#grid mark")).to_have_text([answer for answer, _ in asked])
-    expect(tab.locator("#grid thead small")).to_have_text("1 right, 1 partly right, 1 lucky, F1 62.5")
+    expect(tab.locator("#grid thead small")).to_have_text("Of 4: 1 right, 1 partly right, 1 lucky, F1 62.5")
     expect(tab.locator("#outcomes")).not_to_contain_text("any mention")
     tab.get_by_label("Won by").select_option(label="won by fifo")
     expect(tab.locator("#grid td:visible button")).to_have_text(["✓ right", "≈ partly right"])
@@ -453,7 +456,7 @@ def test_linked_shows_threads_the_words_that_it_values_and_one_chance_for_each_e
     game = {"split": "sample", "score": "evidence", "memory_size": 50}
     replay = watch("BudgetQA-SGD-v0", ["pretrained"], limit=None, progress=False, **game)
     tab, [track] = open_page(replay), replay.tracks
-    expect(tab.locator("#policies")).to_contain_text("the network linked, which dqn trained")
+    expect(tab.locator("#policies")).to_contain_text("the network “linked”, after")
     kept = [(question, needed_by(question)) for question in replay.questions]
     kept = [(question, item) for question, items in kept for item in items if item not in track.evictions()]
     in_answer = [
@@ -466,12 +469,15 @@ def test_linked_shows_threads_the_words_that_it_values_and_one_chance_for_each_e
     item, chance = list(track.evictions())[second], f"{100 * track.probabilities[second].max():.1f}%"
     tab.locator("#step").fill(str(track.arrivals[second]))
     expect(tab.locator(".decisions small:not(.thread)").nth(1)).to_contain_text(f"{chance}, was the highest once item")
+    expect(tab.locator(".decisions").first).to_contain_text("expects to lose least by evicting it, for the room")
     row = tab.locator(".slots li", has=tab.locator(f".position:text-is('{item}')"))
     expect(row.locator(".figure, .thread")).to_have_text([chance, replay.items[item].thread])
 
     number, question = next((number, each) for number, each in enumerate(replay.questions) if each.replaced)
     tab.locator("#grid tbody th button").nth(number).click()
     expect(tab.locator("#replaced s").first).to_have_text(question.replaced[0])
+    tab.locator("#search").fill(question.replaced[0])
+    expect(tab.locator("#grid tbody tr").nth(number)).to_be_visible()
     assert tab.locator("#evidence mark").first.inner_text().lower() in map(str.lower, question.answers)
     question, item = next(pair for pair in kept if pair[1] in track.key_words)
     tab.goto(f"{tab.url.partition('#')[0]}#question=0&item={item}&picked=0-{item}")

@@ -255,3 +255,11 @@ def test_a_sweep_is_not_done_after_its_code_was_edited(edited, tmp_path, monkeyp
     assert sweep() == sweep()  # A run that failed before it learned anything begins again.
     with pytest.raises(EmrGymError, match="has been edited since"):
         sweep(**{edited: "20"})
+
+
+def test_a_run_that_began_from_the_chat_scorer_is_not_suspected_of_having_seen_your_file(tmp_path):
+    path = write(tmp_path / "chats.jsonl", map(chat, range(8)))
+    game = {"data_dir": path, "items": "sentences", "budget": 40, "score": "evidence", "progress": False}
+    emr_agents.train(BUDGET, tmp_path / "run", algo="imitation", init="pretrained", steps=100, **game)
+    [row] = emr_agents.benchmark(BUDGET, [tmp_path / "run"], **game)["results"]
+    assert (row["notes"], row["labels"]) == ([], "trained on labelled facts, then trained on hindsight labels")

@@ -11,6 +11,7 @@ import pytest
 from commandline import emr
 from toys import Lookup
 
+import emr_agents
 from emr_agents import benchmark
 from emr_gym import EmrGymError, load_task
 from emr_gym.solvers.retriever import Retriever
@@ -219,8 +220,8 @@ def test_the_bookings_in_a_file_of_ones_own_score_as_on_their_id(policy, tmp_pat
 
 
 def test_the_docs_tickets_go_from_a_file_to_a_trained_and_benchmarked_policy(tmp_path, monkeypatch, capsys):
-    section = (Path(__file__).parents[2] / "docs/own-data.md").read_text("utf-8").partition("## Dialogues")[2]
-    tickets, commands = re.findall(r"(?s)```\w+\n(.*?)```", section)[:2]
+    section = (Path(__file__).parents[2] / "docs/own-data.md").read_text("utf-8").partition("own dialogues\n")[2]
+    tickets, commands, program = re.findall(r"(?s)```\w+\n(.*?)```", section)[:3]
     monkeypatch.chdir(tmp_path)
     Path("tickets.jsonl").write_text(tickets)
     trained, scored = (emr(capsys, *shlex.split(command)[1:]) for command in commands.splitlines())
@@ -231,6 +232,21 @@ def test_the_docs_tickets_go_from_a_file_to_a_trained_and_benchmarked_policy(tmp
     assert float(scores["runs/tickets"]) > float(scores["fifo"])
     parts = [load_task(BUDGET, data_dir="tickets.jsonl", split=split) for split in ("train", "val", "report")]
     assert [[each.id for each in part.streams] for part in parts] == [["mon"], ["wed"], ["tue"]]
+    exec(program, {})
+    assert "9 Elm Road" in capsys.readouterr().out
+
+
+def test_streams_that_all_fit_in_the_memory_teach_nothing_and_a_benchmark_says_so(tmp_path):
+    streams = [{"text": "The code is K7. It rained all day.", "questions": [{"question": "Code?", "answers": "K7"}]}]
+    game = {"streams": streams, "score": "evidence", "encoder": "hashed", "progress": False}
+    with pytest.raises(EmrGymError, match=r"nothing to learn.*takes 8 of 2,000\. Give a smaller --budget, such as 2\."):
+        emr_agents.train(BUDGET, tmp_path, **game)
+    with pytest.raises(EmrGymError, match=r"takes 1 of 20\. Give a smaller --memory-size"):
+        emr_agents.train("StreamingQA-Custom-v0", tmp_path, **game)
+    with pytest.warns(UserWarning, match="Validation cannot choose"):  # Imitation draws budgets of its own.
+        assert emr_agents.train(BUDGET, tmp_path, algo="imitation", steps=8, **game)["steps"] >= 8
+    roomy, tight = emr_agents.benchmark(BUDGET, ["fifo"], budgets=[8, 7], **game)["results"]
+    assert ("nothing is evicted" in roomy["notes"][0], tight["notes"]) == (True, [])
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from emr_agents.evaluation.crowding import too_roomy
 from emr_agents.evaluation.methods import Method, methods_of
 from emr_agents.evaluation.questions import fingerprint, select
 from emr_agents.evaluation.rows import Row
@@ -86,6 +87,8 @@ def benchmark(
     plans = [(setup, *plan_rows(setup, methods, memory_sizes, seed)) for setup in setups]
     for setup, rows, _ in plans:
         check_unseen(rows[:-1], setup.task, arguments["split"])
+        if problem := too_roomy(setup, min(row.memory_size for row in rows[:-1])):
+            rows[0].notes.append(problem)
     with answers_so_far(command) as store:
         fill_rows(plans, workers, store, seed, bool(questions_path), progress)
         rows, floor = [row for _, rows, _ in plans for row in rows[:-1]], plans[0][1][-1]

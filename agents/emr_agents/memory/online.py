@@ -29,6 +29,7 @@ from emr_gym.remote.hub import is_same_model
 from emr_gym.solvers import solve
 from emr_gym.tasks import dialogues
 from emr_gym.tasks.budget import ITEM_WORDS
+from emr_gym.text.messages import role_for
 from emr_gym.text.sentences import Turn, into_parts
 from emr_gym.text.words import MAX_ITEM_WORDS, searchable
 
@@ -178,7 +179,7 @@ class OnlineMemory(Shareable):
         """Reads one turn or line, whole unless it has more than `item_words`.
 
         Args:
-            role: "user", "agent" or "tool", if it is known.
+            role: "user", "agent" or "tool", or that of a chat message, if it is known.
             thread: The name of the turns that belong together, such as one customer's dialogue.
         """
         details = speaker, time, role, thread
@@ -187,7 +188,8 @@ class OnlineMemory(Shareable):
         if self.budget is None:
             raise ArgumentError("Slots would cut a turn into pieces. For turns, give a budget, such as budget=2000.")
         parts = into_parts(text, self._item_words) if text.strip() else []  # A blank would cost nothing, and never go.
-        self.add_items([Turn(part, *details) for part in parts] if any(details) else parts)
+        turns = [Turn(part, speaker, time, role_for(role) or role, thread) for part in parts]
+        self.add_items(turns if any(details) else parts)
 
     def add_items(self, items: Sequence[str]) -> None:
         """Reads items that are cut already, such as those of a task's stream."""

@@ -148,7 +148,9 @@ def shipped_for(task: Task, observation: str | None = None) -> Path:
     """The best of its family's checkpoints or, if the kind of `observation` is settled, the best that takes it."""
     recipe = recipes.recipe_of(task)
     if recipe.pretrained is None:
-        raise ArgumentError(f"No policy is shipped for {task.name}. Train one with `emr train`, and give its folder.")
+        rule = f" Or use the rule {recipe.reference}." if recipe.reference else ""
+        remedy = f"Train one with `emr train`, and give its folder.{rule}"
+        raise ArgumentError(f"No policy is shipped for {task.name}. {remedy}")
     if recipe.pretrained_bare and observation not in (None, "words"):
         return Path(recipe.pretrained_bare)
     return Path(recipe.pretrained)

@@ -18,7 +18,9 @@ def read_checkpoint(path: str | Path) -> tuple[Arrays, dict[str, Any]]:
     if path.is_dir():
         found = [path / name for name in (BEST, LATEST) if (path / name).exists()]
         if not found:
-            raise MissingDataError(f"{path} holds no checkpoint. Give the --out folder of a training run.")
+            inner = min(path.glob(f"*/*/{LATEST}"), default=None)  # As in a suite's folder.
+            remedy = f"one of the runs in it, such as {inner.parent}" if inner else "the --out folder of a training run"
+            raise MissingDataError(f"{path} holds no checkpoint. Give {remedy}.")
         path = found[0]
     arrays, header = load_arrays(path, {"checkpoint": migrations.CHECKPOINT_VERSION})
     return arrays, migrations.checkpoint(header)

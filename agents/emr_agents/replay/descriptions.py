@@ -54,7 +54,7 @@ def _aliases(items: Sequence[str]) -> str:
 def about_policy(given: Any, policy: Policy) -> str:
     if "algo" in (run := policy.training):
         shipped = "The policy that is shipped for this task: the" if given == PRETRAINED else "The"
-        return f"{shipped} network {run['network']}, which {run['algo']} trained for {run['steps']:,} decisions."
+        return f"{shipped} network “{run['network']}”, after {run['steps']:,} decisions of “{run['algo']}”."
     if isinstance(given, str) and is_reference(given):
         given = resolve(given)
     if isinstance(given, str | Path):
@@ -62,6 +62,8 @@ def about_policy(given: Any, policy: Policy) -> str:
     return " ".join(inspect.cleandoc(given.__doc__ or "").partition("\n\n")[0].split())
 
 
-def reason_of(given: Any) -> str:
-    """Empty for a policy that is not one of our rules."""
+def reason_of(given: Any, policy: Policy) -> str:
+    """Empty for a policy whose figures have no known meaning."""
+    if policy.training.get("network") == "linked":
+        return "The network expects to lose least by evicting it, for the room that it takes"
     return _REASONS.get(given, "") if isinstance(given, str) else ""

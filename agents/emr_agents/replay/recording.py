@@ -36,7 +36,7 @@ class Replay(Recording):
 def _track(name: str, given: Any, player: Player, evictions: list[Eviction], results: list[Result]) -> Track:
     policy = player.policy
     track = Track(name, policy.labels, player.envs.memory_size, [], [], results, item_scores=player.item_scores)
-    track.draws, track.about, track.reason = policy.random, about_policy(given, policy), reason_of(given)
+    track.draws, track.about, track.reason = policy.random, about_policy(given, policy), reason_of(given, policy)
     kept: list[int] = []
     placed = 0
     for incoming, gone, chances, scores in evictions:

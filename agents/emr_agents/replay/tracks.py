@@ -23,7 +23,7 @@ class Track:
         scores: A rule's, for each decision's candidates.
         has_chances: Whether `probabilities` are the policy's own. If not, they only mark its choice.
         draws: Whether it evicts at random by those chances. Else the highest goes.
-        about, reason: A sentence on the policy, and for a rule one on why its lowest score goes.
+        about, reason: A sentence on the policy, and one on why the item that it picks goes.
         key_words: For `linked`, the words that made each item worth keeping.
     """
 

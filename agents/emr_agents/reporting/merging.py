@@ -54,7 +54,7 @@ def merge(paths: Sequence[Path], metrics: Sequence[str] = ()) -> list[Table]:
     tables: list[tuple[dict[str, Any], Path, Table]] = []
     for path in paths:
         if not path.exists():
-            raise MissingDataError(f"There is no file {path}. Give one that `emr benchmark --json` wrote.")
+            raise MissingDataError(f"There is no file {path}. Give one that --json wrote for a benchmark or a suite.")
         with fields_of_result(path):
             report = read_result(path)
             if report["version"] > VERSION:

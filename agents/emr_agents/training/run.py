@@ -9,6 +9,7 @@ from typing import Any
 
 from filelock import AcquireReturnProxy, FileLock, Timeout
 
+from emr_agents.evaluation.crowding import too_roomy
 from emr_agents.evaluation.evaluator import Evaluator
 from emr_agents.evaluation.seen import DataRecord, data_behind, record_of
 from emr_agents.networks import Architecture
@@ -89,6 +90,8 @@ def train(
             check_same_data(out, start.training, data)
             check_same_trainer(out, start.training)
         setup = make_setup(env, **plan.arguments, device=device)
+        if not resume:
+            _check_there_are_decisions(plan, setup)
         trainer = _trainer(env, plan, device)
         record = _record(env, plan, setup, trainer)
         record["data"] = data
@@ -101,7 +104,8 @@ def train(
                 record |= {name: start.training.get(name, 0) for name in ("answers", "cpu_seconds")}
             else:
                 record["init"] = {name: start.training.get(name) for name in ("algo", "steps", "seconds")}
-                record["labels"] = start.training["labels"] or record["labels"]
+                labels = dict.fromkeys(filter(None, (start.training["labels"], record["labels"])))
+                record["labels"] = ", then ".join(labels) or None
                 record["earlier_data"] = data_behind(start.training)
         keeping_paid_steps = _keeping_paid_steps(trainer, setup, data[0], out, rewards)
         trainer.num_timesteps = record["steps"]
@@ -116,6 +120,8 @@ def train(
             warnings.warn(f"The run has made its {record['goal']:,} steps. Raise --steps to go on.", stacklevel=2)
         validation = _validation(env, plan, setup, device)
         record["validation_split"] = validation.task.split
+        if problem := too_roomy(validation.setup, validation.setup.memory_size):
+            warnings.warn(f"Validation cannot choose a network, so the last is kept. {problem}", stacklevel=2)
         stack.enter_context(_lock(out))
         _check_out(out, resume)  # Another run may have come and gone meanwhile.
         remove_partials(out)
@@ -186,6 +192,12 @@ def _on_its_own_game(env: str | Task, plan: Plan, training: dict[str, Any]) -> P
     if had["split"] in ("sample", "all") and task.has_splits and task.source == training["source"]:
         arguments["split"] = had["split"]
     return replace(plan, arguments=arguments)
+
+
+def _check_there_are_decisions(plan: Plan, setup: Setup) -> None:
+    draws_its_own_budgets = setup.budget and (plan.algo, plan.network) == ("imitation", "salience")
+    if not draws_its_own_budgets and (problem := too_roomy(setup, setup.memory_size)):
+        raise ArgumentError(f"There is nothing to learn. {problem}")
 
 
 def _initial(env: str | Task, init: str | Path | None, arguments: dict[str, Any]) -> Checkpoint | None:

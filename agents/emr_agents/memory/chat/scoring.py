@@ -62,7 +62,8 @@ class Scoring:
         if fitted.scorer is None:
             raise ArgumentError(
                 f"Notes are chosen by a scorer, and {policy!r} is none. Use pretrained, user-only, fifo, "
-                "a salience checkpoint, or an object with `score`."
+                "an object with `score`, or a run of --network salience with --env-arg items=sentences. "
+                "For any other policy, use OnlineMemory."
             )
         check_streams(fitted.scorer)
         self._scorer, self._feature_set = CheckedScorer(fitted.scorer), chosen.feature_set

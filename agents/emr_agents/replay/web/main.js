@@ -16,6 +16,7 @@ function show({ chosen = place.chosen, time = place.time, picked = place.picked 
   if (chosen !== before.chosen) {
     markChosen(chosen);
     showQuestion(questions[chosen]);
+    showLosses(chosen);
     showLives(chosen);
   }
   if (picked !== before.picked || chosen !== before.chosen) showPicked(picked);

@@ -9,6 +9,7 @@ const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const best = (values, worth) => values.reduce((first, value) => (worth(value) > worth(first) ? value : first));
 
 for (const track of tracks) {
+  track.isByPosition = track.itemScores?.every((score, item) => Math.abs(score) === item);
   track.goesAt = items.map(() => Infinity);
   track.goesBy = []; // The decision that evicts each item.
   track.evictedAt = items.map(() => []);

@@ -9,7 +9,7 @@ function ratingOf(track, item) {
 
 function reasonFor(track, item) {
   if (replay.budget && replay.costs[item] > replay.budget) return "It costs more than the whole budget.";
-  if (track.hasChances) return reasonByChance(track, item);
+  if (track.hasChances) return present([track.reason && `${track.reason}.`, reasonByChance(track, item)]).join(" ");
   const [rating, ties] = [ratingOf(track, item), track.ties[track.goesBy[item]]];
   if (ties === undefined) return "";
   if (track.reason) return ties ? `${track.reason}. Of ${number(ties + 1)} such items, the oldest goes.` : `${track.reason}.`;
@@ -32,7 +32,7 @@ function valuedIn(track, item) {
 function departureOf(track, item) {
   const time = track.goesAt[item];
   if (time === Infinity) {
-    const rating = !track.reason && ratingOf(track, item);
+    const rating = (track.hasChances || !track.reason) && ratingOf(track, item);
     return [make("p", {}, "Kept to the end. ", rating && `${rating}${track.itemScores ? "" : " at the last decision"}.`)];
   }
   if (time === item) return [make("p", {}, "Dropped on arrival. ", reasonFor(track, item))];

@@ -38,7 +38,8 @@ function totalsOf({ results }) {
   const passed = results.filter((result) => !isLost(result));
   const counts = outcomesIn(passed).map((name) => `${passed.filter(({ outcome }) => outcome === name).length} ${name}`);
   const mean = results.reduce((sum, { score }) => sum + score, 0) / results.length;
-  return [...counts, `${replay.metric} ${mean.toFixed(1)}`].map((part) => part.replaceAll(" ", "\u00a0")).join(", ");
+  const parts = [...counts, `${replay.metric} ${mean.toFixed(1)}`].map((part) => part.replaceAll(" ", "\u00a0"));
+  return `Of ${number(results.length)}: ${parts.join(", ")}`;
 }
 
 function buildOverview() {
@@ -59,8 +60,8 @@ function buildOverview() {
 const searchable = (text) => text.toLowerCase().replace(/["'`´‘’‚‛“”„‟«»‹›ʼ]/g, "");
 
 function fits(at, { search, stage, policy, winner }) {
-  const [{ text, answers, category }, results] = [questions[at], tracks.map((track) => track.results[at])];
-  const written = searchable([text, ...answers, category, ...results.map(({ answer }) => answer)].join(" "));
+  const [{ text, answers, replaced, category }, results] = [questions[at], tracks.map((track) => track.results[at])];
+  const written = searchable([text, ...answers, ...replaced, category, ...results.map(({ answer }) => answer)].join(" "));
   if (!searchable(search).split(/\s+/).every((word) => written.includes(word))) return false;
   if (winner && !isWon(results[winner])) return false;
   if (stage === "policies differ") return new Set(results.map(isWon)).size > 1;

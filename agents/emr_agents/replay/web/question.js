@@ -64,6 +64,20 @@ function showQuestion(question) {
   showEvidence(question, tellingEvidence(question));
 }
 
+// For each policy that lost the evidence, the decision that took the last of it.
+function showLosses(chosen) {
+  const rows = tracks.flatMap((track) => {
+    const { lostBy } = track.results[chosen];
+    if (lostBy === null) return [];
+    const [item, time] = [track.evicted[lostBy], track.arrivals[lostBy]];
+    const cost = replay.budget ? `, which costs ${number(replay.costs[item])},` : "";
+    const action = item === time ? `dropped item ${item}${cost} on arrival.` : `evicted item ${item}${cost} when item ${time} arrived.`;
+    const arrival = item !== time && make("small", {}, `Item ${time}: ${items[time]}`);
+    return [make("li", {}, make("b", {}, track.name), ` ${action} ${reasonFor(track, item)}`, arrival)];
+  });
+  $("#why").replaceChildren(...rows);
+}
+
 function verdictOf(track, chosen) {
   const [question, result] = [questions[chosen], track.results[chosen]];
   const { fault, read, lostBy } = result;

@@ -2,7 +2,7 @@
 const cards = tracks.map((track) => {
   const [step, card] = [copyOf("#deciding"), copyOf("#track")];
   const figures = track.hasChances ? "with chances of eviction" : "with scores, of which the lowest goes";
-  const hasFigures = track.itemScores || track.figures.length > 0;
+  const hasFigures = !track.isByPosition && (track.itemScores || track.figures.length > 0);
   const valued = Object.keys(track.keyWords).length > 0 && ", and the words that it values underlined";
   $("h3", step).append(track.name);
   $("h2", card).append(`Memory of ${track.name} `, make("small", {}, hasFigures && figures, valued));
@@ -45,7 +45,7 @@ function showMemory({ track, use, slots }, question, time, picked) {
   const text = `${number(value)} of ${replay.budget ? "a budget of " : ""}${number(max)}${incoming}`;
   use.replaceChildren(make("meter", { max, value, ariaLabel: "Memory in use" }), text);
   const candidates = time < END ? [...held, time] : held;
-  const figures = figuresAt(track, time, candidates);
+  const figures = track.isByPosition ? [] : figuresAt(track, time, candidates);
   const rows = candidates.map((item, slot) => {
     const [row, goesAt] = [itemRow(item, question, track), track.goesAt[item]];
     row.classList.toggle("incoming", item === time);
