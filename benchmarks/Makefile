@@ -36,8 +36,7 @@ all: $(addprefix $R/,$(addsuffix .json,babi noisy simworld algorithms babi-tasks
 	$(addprefix words/,$(WORDS)) $(addprefix suites/quick/,0-rules 1-pointwise 4-transformer) \
 	$(addprefix suites/core/,0-rules 1-pointwise 2-independent 3-bigru 4-transformer 5-ppo-transformer 6-stock-ppo 7-ppo-similar) \
 	$(addprefix suites/hard/,0-rules 7-ppo-similar 8-dqn-linked) \
-	budget-float32 $(foreach set,$(SETS),budget-$(set)-evidence leaderboard/$(set)/emr-gym) \
-	$(foreach set,locomo squad fairytaleqa,leaderboard/$(set)/surprisal))) \
+	$(foreach set,$(SETS),budget-$(set)-evidence leaderboard/$(set)/emr-gym))) \
 	$(foreach name,babi triviaqa tvqa memory-networks,$R/paper/$(name)/tables.md)
 
 publish:
@@ -115,16 +114,15 @@ measure = emr benchmark $(budget_$*) --json $(fresh)
 
 $R/budget-%-evidence.json: $(SCORERS)
 	$(measure) --score evidence $(BUDGETS) $(call policies,$(ALL_RULES) pretrained hindsight)
-$R/leaderboard/squad/%: LIMIT = --limit 1000
+# GPT-2 reads a few hundred words a second on one core, so the leaderboard asks samples.
+board_locomo := --limit 600
+board_triviaqa := --max-streams 32
+board_squad := --max-streams 12 --limit 400
+board_fairytaleqa := --limit 400
 $R/leaderboard/%/emr-gym.json: $(SCORERS)
-	$(measure) $(INT8) $(LIMIT) $(call policies,pretrained $(RULES) novelty rare-words textrank all)
-# GPT-2 would take hours to read TriviaQA's pages, so that board lacks it.
-$R/leaderboard/%/surprisal.json: $(SCORERS)
-	$(measure) $(INT8) $(LIMIT) $(call policies,pretrained surprisal)
+	$(measure) $(INT8) $(board_$*) $(call policies,pretrained fifo lifo novelty rare-words shortest longest surprisal textrank)
 $R/leaderboard/speed.json: $(SCORERS)
 	python benchmarks/peers.py --out $@
-$R/budget-float32.json: $(SCORERS)
-	emr benchmark $(budget_triviaqa) --json $(fresh) --policy pretrained
 
 # Chats
 
@@ -263,7 +261,7 @@ $R/babi-tasks.json: emr_gym/models/weights/memn2n-all.safetensors
 # Text in slots
 
 $R/triviaqa.json: $(SHIPPED)/triviaqa.safetensors
-	emr benchmark $(triviaqa) $(INT8) --json $(fresh) $(call policies,lifo novelty pretrained hindsight)
+	emr benchmark $(triviaqa) $(INT8) --json $(fresh) $(call policies,lifo pretrained)
 $R/solver/triviaqa.json: runs/solver/triviaqa/done
 	emr benchmark $(triviaqa) $(INT8) --json $(fresh) $(call policies,$(RULES) loss=$(<D))
 $R/squad-evidence.json: ID = SQuAD

@@ -13,7 +13,7 @@ from common import FRESH, SETS, finish
 from emr_agents.evaluation.evaluator import Evaluator
 from emr_gym import Question, Stream, load_task, make_setup
 
-POLICIES = "pretrained", "fifo", "lifo", "uniform", "novelty", "rare-words", "surprisal", "textrank"
+POLICIES = "pretrained", "fifo", "lifo", "novelty", "rare-words", "shortest", "longest", "surprisal", "textrank"
 
 
 def rate(name: str, policy: str, words: int) -> float:

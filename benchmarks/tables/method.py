@@ -14,5 +14,5 @@ def versions() -> str:
         if made_by := load(name).get("versions"):
             names[made_by["emr-gym"]].append(f"`{name}.json`")
     usual = max(names, key=lambda version: len(names[version]))
-    others = [f"{', '.join(files)}, which {version} measured" for version, files in names.items() if version != usual]
-    return f"Version {usual} measured every result" + "".join(f", but for {each}" for each in others) + "."
+    others = [f"Version {version} measured {', '.join(names[version])}." for version in sorted(names.keys() - {usual})]
+    return " ".join([*others, f"Version {usual} measured {'the other' if others else 'all'} results."])

@@ -94,9 +94,3 @@ def start() -> str:
         for row in rows_of("start").values()
     ]
     return caption("start") + markdown(["Policy", "Evidence", "Over `novelty`", "Training"], body)
-
-
-def precision() -> str:
-    results = {"float32": "budget-float32", "int8": "leaderboard/triviaqa/emr-gym"}
-    body = [[name, estimate(rows_of(result)["pretrained"], "f1")] for name, result in results.items()]
-    return markdown(["Precision", "F1"], body)

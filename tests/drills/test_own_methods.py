@@ -193,9 +193,11 @@ def test_the_page_on_suites_runs_as_written_on_short_tasks(monkeypatch, capsys):
     monkeypatch.setitem(SUITES, "quick", Suite(1, [SUITES["quick"].tasks[0]._replace(steps=512)]))
     for name, code in re.findall(r"(?s)```python\n# (\w+\.py)\n(.*?)```", page):
         Path(name).write_text(code.replace("50_000", "64").replace("(6, 8)", "(2, 3)").replace("Hard", "Easy"))
+    page = page.partition("## The drills")[0].replace("StreamingQA-UpdatesMedium-v0", SUITES["quick"].tasks[0].id)
     commands = [each for each in re.findall(r"(?m)^emr (.*)", page) if "In a clone" not in each]
-    assert len(commands) == 6
+    assert len(commands) == 8
     for command in commands:
         status, out, err = emr(capsys, *re.sub(r" --(jobs 2|seed [12])", "", command).split())
         assert status == 0, err
-        assert re.search(r"Score.* -?\d+\.\d \\?\[", out), command
+        if command.startswith(("suite", "report")):
+            assert re.search(r"Score.* -?\d+\.\d \\?\[", out), command

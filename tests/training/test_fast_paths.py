@@ -132,7 +132,7 @@ def test_a_stream_is_split_and_searched_once_until_its_page_changes(tmp_path, mo
 @pytest.mark.parametrize("algo", ["a3c", "ppo"])
 def test_a_rollout_that_cannot_fit_is_refused_with_its_remedy(algo, tmp_path):
     with pytest.raises(EmrGymError, match=r"100,000 slots needs over .* GB.*Lower the budget"):
-        emr_agents.train(SGD, tmp_path, algo=algo, hyperparameters={"envs": 40_000}, **SMALL | {"budget": 10**6})
+        emr_agents.train(SGD, tmp_path, algo=algo, hyperparameters={"envs": 40_000}, memory_size=10**5, **SMALL)
 
 
 @pytest.mark.slow
@@ -141,8 +141,9 @@ def test_a_rollout_that_cannot_fit_is_refused_with_its_remedy(algo, tmp_path):
 )
 @pytest.mark.filterwarnings("ignore:No .* data was found")
 def test_the_sb3_policy_has_the_network_of_emr_train(id, tmp_path):
+    size = {"budget": 100} if "Fairytale" in id else {}  # The sample's tales fit whole in the id's own budget.
     record = emr_agents.train(
-        id, tmp_path, algo="ppo", steps=1, hyperparameters={"envs": 2, "rollout": 2}, progress=False
+        id, tmp_path, algo="ppo", steps=1, hyperparameters={"envs": 2, "rollout": 2}, progress=False, **size
     )
     shape = PPO(EMRPolicy, gym.make(id, score="evidence")).policy.network.architecture
     assert [shape.network, shape.layers, shape.heads] == [

@@ -151,7 +151,10 @@ def test_a_newer_or_damaged_file_is_named_and_a_deleted_one_is_begun_anew(tmp_pa
 
 
 def test_streams_that_fit_whole_cost_no_answer(tmp_path):
-    assert train(tmp_path, memory_size=9)["answers"] == 0
+    task = letters()
+    longer = Stream("longer", ["bb"] * 10, [Question("long", "Longer?", ["no"], [])])
+    record = train(tmp_path, task.with_streams([*task.streams, longer]), memory_size=9)
+    assert record["answers"] == 2  # The longer stream's, before its one eviction and after it.
 
 
 class First(Lookup):
