@@ -1,7 +1,7 @@
 """The tables of the simulated worlds."""
 
 from emr_agents.evaluation.table import difference, estimate, markdown
-from tables.cells import caption, load, name_of, rows_of, training_time, with_interval
+from tables.cells import caption, load, name_of, rows_of, with_interval
 
 _WORLDS = {"babi": "bAbI", "noisy": "Noisy, generated", "simworld": "SimWorld, generated"}
 
@@ -20,8 +20,8 @@ def babi_tasks() -> str:
 
 def algorithms() -> str:
     body = [
-        [name_of(row), estimate(row, "accuracy"), difference(row, "fifo", "accuracy"), training_time(row)]
+        [name_of(row), estimate(row, "accuracy"), difference(row, "fifo", "accuracy")]
         for row in rows_of("algorithms").values()
         if row["training"]
     ]
-    return caption("algorithms") + markdown(["`--algo`", "Accuracy", "Over FIFO", "Training"], body)
+    return caption("algorithms") + markdown(["`--algo`", "Accuracy", "Over FIFO"], body)
